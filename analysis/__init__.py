@@ -1,0 +1,1 @@
+"""Studies, statistics, behaviour probes, figures and reports."""

@@ -1,0 +1,1 @@
+"""The step records, their wire format, and the ZeroMQ server and client."""

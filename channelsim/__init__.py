@@ -1,0 +1,1 @@
+"""A packet-level wireless simulator."""

@@ -1,0 +1,1 @@
+"""The learner: agents, message encoders, mixers, replay and the run folder."""

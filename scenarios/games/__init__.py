@@ -1,0 +1,1 @@
+"""The games that agents play, each stepped for many worlds at once."""
