@@ -11,3 +11,9 @@ class BridgeError(RuntimeError):
 
 class PeerLost(BridgeError):
     """The simulator died, froze or forgot this client. Its worlds are gone."""
+
+
+def explain(error: BaseException) -> tuple[str, int]:
+    """A simulator's error as a message and exit code for the learner. One without a code needs its type to be clear."""
+    text = str(error) if hasattr(error, "exit_code") else f"the simulator failed: {type(error).__name__}: {error}"
+    return text.encode(errors="backslashreplace").decode(), getattr(error, "exit_code", 1)

@@ -12,6 +12,7 @@ import zmq
 from bridge.errors import BridgeError
 
 Side = Literal["server", "client"]
+_DOMAIN = "channelsim"
 _FILES = ("server.key", "server.key_secret", "client.key", "client.key_secret")
 
 
@@ -55,10 +56,10 @@ class Keys:
         from zmq.auth.thread import ThreadAuthenticator
 
         authenticator = ThreadAuthenticator(socket.context)
-        authenticator.configure_curve_callback(credentials_provider=self)
+        authenticator.configure_curve_callback(_DOMAIN, self)
         authenticator.start()
         socket.curve_secretkey, socket.curve_server = self.secret, True
-        socket.zap_domain = b"channelsim"
+        socket.zap_domain = _DOMAIN.encode()
         try:
             yield
         finally:

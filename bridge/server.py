@@ -11,7 +11,7 @@ import zmq
 
 from bridge import wire
 from bridge.endpoint import DEFAULT_ENDPOINT, Endpoint
-from bridge.errors import BridgeError
+from bridge.errors import BridgeError, explain
 from bridge.keys import Keys
 from bridge.monitor import Monitor
 from bridge.records import Worlds
@@ -99,7 +99,7 @@ class Server:
         except BadRequest as error:
             return _refusal("bad_request", error, request.number)
         except (Exception, SystemExit) as error:  # a user's plug-in may raise anything, and other clients must go on
-            log.info("A learner's request failed: %s", _describe(error))
+            log.info("A learner's request failed: %s", explain(error)[0])
             return _refusal("failed", error, request.number)
 
     def _admit(self, client: bytes, frame: zmq.Frame, hello: wire.Hello) -> Session:
@@ -136,12 +136,5 @@ def _router(context: zmq.Context) -> zmq.Socket:
     return socket
 
 
-def _describe(error: BaseException) -> str:
-    """An error with an exit code was written for users; any other needs its type to make sense."""
-    text = str(error) if hasattr(error, "exit_code") else f"the simulator failed: {type(error).__name__}: {error}"
-    return text.encode(errors="backslashreplace").decode()
-
-
 def _refusal(cause: wire.Cause, error: BaseException, number: int) -> bytes:
-    exit_code = getattr(error, "exit_code", 1)
-    return wire.encode(wire.Error(cause, _describe(error), exit_code, version=wire.VERSION, number=number))
+    return wire.encode(wire.Error(cause, *explain(error), version=wire.VERSION, number=number))
