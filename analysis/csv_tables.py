@@ -1,0 +1,34 @@
+"""CSV tables whose text stays text, in a spreadsheet and when read back."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from marl.storage import write_whole
+from scenarios.errors import InputError
+
+# A spreadsheet runs a cell that starts like a formula, unless a quote comes first. A negative number is harmless.
+NEEDS_QUOTE = re.compile(r"(?!-[\d.]+(e[-+]?\d+)?\Z)[-=+@\t\r']")
+
+
+def write_table(path: Path, table: pd.DataFrame, digits: int | None = None) -> None:
+    quoted = table.assign(**{name: table[name].map(_quoted) for name in table.select_dtypes(exclude="number")})
+    write_whole(path, quoted.to_csv(index=False, lineterminator="\n", float_format=f"%.{digits}g" if digits else None))
+
+
+def read_table(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
+    """Read back what `write_table` wrote. Columns that are not named as text hold numbers, and NaN where blank."""
+    try:
+        blanks = {name: [""] for name in pd.read_csv(path, nrows=0) if name not in text_columns}
+        types = dict.fromkeys(text_columns, str)
+        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=blanks, float_precision="round_trip")
+        return table.apply(lambda cells: pd.to_numeric(cells) if cells.name in blanks else cells.str.removeprefix("'"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+
+
+def _quoted(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and NEEDS_QUOTE.match(cell) else cell

@@ -1,0 +1,1 @@
+"""Figures for papers. Each module turns tables into `Chart`s."""

@@ -1,0 +1,61 @@
+"""Measures of what a message says."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.vq import kmeans2
+
+SHUFFLES = 200
+
+
+class Information(NamedTuple):
+    """Mutual information, beside what the same data give once their pairing is destroyed."""
+
+    bits: float
+    shuffled_bits: float
+    shuffled_p95_bits: float
+
+
+def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
+    """The plug-in estimate in bits, for two arrays of small whole-number labels."""
+    if not len(first):
+        return 0.0
+    columns = second.max() + 1
+    cells = np.bincount(first * columns + second, minlength=(first.max() + 1) * columns)
+    joint = cells.reshape(-1, columns) / len(first)
+    independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    seen = joint > 0
+    return max(0.0, float((joint[seen] * np.log2(joint[seen] / independent[seen])).sum()))
+
+
+def information(signal: np.ndarray, subject: np.ndarray, rng: np.random.Generator) -> Information:
+    """What `signal` says about `subject`. The estimate is biased upwards; the shuffles show by how much."""
+    signal, subject = labels(signal), labels(subject)
+    shuffled = [mutual_information(rng.permutation(signal), subject) for _ in range(SHUFFLES)]
+    return Information(mutual_information(signal, subject), float(np.mean(shuffled)), float(np.quantile(shuffled, 0.95)))
+
+
+def labels(values: np.ndarray) -> np.ndarray:
+    """Number the distinct values (or rows) from 0."""
+    return np.unique(values, axis=0, return_inverse=True)[1].reshape(-1)
+
+
+def clusters(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Label each row with one of at most `count` k-means clusters."""
+    distinct = labels(vectors)
+    if distinct.max(initial=0) < count:
+        return distinct
+    with warnings.catch_warnings(action="ignore"):  # a cluster that ends up empty does no harm
+        return kmeans2(vectors.astype(float), count, iter=20, minit="++", seed=rng)[1]
+
+
+def cosine_similarities(vectors: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """The mean cosine between two different vectors, one from each group: [count, count], NaN without such a pair."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    units = np.divide(vectors, lengths, out=np.zeros(vectors.shape), where=lengths > 0)
+    members = np.eye(count)[groups]
+    sums, sizes = members.T @ units, members.sum(axis=0)
+    totals = sums @ sums.T - np.diag(members.T @ (units**2).sum(axis=1))
+    pairs = np.outer(sizes, sizes) - np.diag(sizes)
+    return np.divide(totals, pairs, out=np.full(pairs.shape, np.nan), where=pairs > 0)

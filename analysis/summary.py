@@ -1,0 +1,120 @@
+"""From single runs to the tables of a report. Every interval is over seeds, within one point."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis import statistics
+from analysis.results import ARM_COLUMNS, FAILED, OK, PENDING, Results
+
+DEFAULT_TARGET_SHARE = 0.8
+DIFFERENCE_COLUMNS = ["arm", "against", "measure", "difference", "low", "high", "verdict"]
+
+
+def seed_scores(results: Results) -> pd.DataFrame:
+    """One row per point and seed. Evaluations of one trained policy are averaged: together they are one sample."""
+    finished = results.finished.reindex(columns=[*results.point, "seed", *results.scores])
+    return finished.groupby([*results.point, "seed"], sort=False, as_index=False).mean()
+
+
+def summarise(results: Results, target: float | None) -> pd.DataFrame:
+    """One row per point: counts of runs, then each score's mean and the half-width of its 95% interval."""
+    runs, point = results.runs, results.point
+    described = [name for name in (*ARM_COLUMNS, "steps") if name in runs and name != "arm"]
+    counts = {"seeds": OK, FAILED: FAILED, PENDING: PENDING}
+    seeds = {name: runs["seed"].where(runs["status"] == status) for name, status in counts.items()}
+    points = runs.assign(**seeds).groupby(point, sort=False)
+    summary = points[described].first().join(points[list(counts)].nunique())
+
+    samples = seed_scores(results).drop(columns="seed")
+    summary = summary.join(_intervals(samples, point))
+    if target is not None:
+        reached = results.finished[point].assign(steps_to_target=_steps_to_target(results, target))
+        summary = summary.assign(target=target, reached=reached.groupby(point)["steps_to_target"].count())
+        summary = summary.join(_intervals(reached, point))
+    return summary.reset_index()
+
+
+def choose_target(results: Results) -> float | None:
+    """The study's own target, or else most of the way from the first evaluation to the best point's final score."""
+    score = results.manifest.score
+    if score not in results.curves or results.finished[score].isna().all():
+        return None
+    if results.manifest.target is not None:
+        return results.manifest.target
+    finals = results.finished.groupby(results.point)[score].mean()
+    best = finals.min() if statistics.lower_is_better(score) else finals.max()
+    start = results.curves.groupby("run")[score].first().median()
+    return float(f"{start + DEFAULT_TARGET_SHARE * (best - start):.3g}")
+
+
+def mean_curves(results: Results) -> pd.DataFrame:
+    """Each point's learning curve. Seeds are evaluated at different step counts, so they meet on a common grid."""
+    score, tables = results.manifest.score, []
+    curves = _curves_by_run(results)
+    for values, runs in results.finished.groupby(results.point, sort=False):
+        own = [curves[run] for run in runs["run"] if run in curves]
+        if not own:
+            continue
+        start, end = max(steps[0] for steps, _ in own), min(steps[-1] for steps, _ in own)
+        grid = np.unique(np.linspace(start, end, max(len(steps) for steps, _ in own)).round())
+        means, half_widths = np.transpose(
+            [statistics.interval(at_step) for at_step in np.transpose([np.interp(grid, *curve) for curve in own])]
+        )
+        columns = {"bound": runs["bound"].iloc[0], "env_steps": grid, score: means, f"{score}_ci95": half_widths}
+        tables.append(pd.DataFrame(dict(zip(results.point, values, strict=True)) | columns))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def differences(results: Results) -> pd.DataFrame:
+    """Each pair of arms at each setting that they share, in the final score and in the area under the curve."""
+    return pd.DataFrame(_differences(results), columns=[*results.manifest.keys, *DIFFERENCE_COLUMNS])
+
+
+def _differences(results: Results) -> Iterator[list[Any]]:
+    score = results.manifest.score
+    samples = dict(iter(seed_scores(results).groupby(results.point, sort=False)))
+    budgets = results.runs.reindex(columns=[*results.point, "steps"]).groupby(results.point)["steps"].first()
+    steps = dict(zip(budgets.index.to_frame().itertuples(index=False, name=None), budgets, strict=True))
+    for first, second in itertools.combinations(samples, 2):
+        if first[-1] == second[-1] or (setting := _shared_setting(first[:-1], second[:-1])) is None:
+            continue
+        # Areas under curves of different lengths say nothing about which arm learns faster.
+        for measure in [score, "auc"] if "auc" in results.scores and steps[first] == steps[second] else [score]:
+            gap = statistics.difference(samples[first][measure], samples[second][measure])
+            ends = gap.mean - gap.half_width, gap.mean + gap.half_width
+            yield [*setting, first[-1], second[-1], measure, gap.mean, *ends, statistics.verdict(gap, score)]
+
+
+def _shared_setting(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...] | None:
+    """The more specific of two settings, if the other differs from it only by blanks."""
+    for specific, general in ((first, second), (second, first)):
+        if all(value in ("", own) for own, value in zip(specific, general, strict=True)):
+            return specific
+    return None
+
+
+def _intervals(samples: pd.DataFrame, point: list[str]) -> pd.DataFrame:
+    groups = samples.groupby(point, sort=False)
+    means, deviations, counts = groups.mean(), groups.std(), groups.count()
+    columns = {}
+    for name in means:
+        columns[name] = means[name]
+        columns[f"{name}_ci95"] = statistics.half_width(deviations[name], counts[name])
+    return pd.DataFrame(columns, index=means.index)
+
+
+def _curves_by_run(results: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    score = results.manifest.score
+    if score not in results.curves:
+        return {}
+    curves = results.curves.dropna(subset=score).groupby("run")
+    return {run: (curve["env_steps"].to_numpy(), curve[score].to_numpy()) for run, curve in curves}
+
+
+def _steps_to_target(results: Results, target: float) -> list[float]:
+    curves, score = _curves_by_run(results), results.manifest.score
+    return [statistics.steps_to_reach(*curves.get(run, ([], [])), target, score) for run in results.finished["run"]]

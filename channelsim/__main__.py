@@ -1,0 +1,3 @@
+from channelsim.cli import main
+
+main()

@@ -1,0 +1,117 @@
+"""From settings and a simulator's spec to a policy and its learner."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+from torch import nn
+
+from bridge.records import Spec
+from marl.agent import Agent
+from marl.autoregressive import AttentionHead, AutoregressivePolicy
+from marl.batch import HEADER_SIZE
+from marl.critics import CentralCritic, KHopCritic
+from marl.encoders import ENCODERS
+from marl.episodes import record_type
+from marl.independent import IndependentAgents, IndependentHeads
+from marl.intrinsic import ActionModel
+from marl.learner import Learner
+from marl.mixers import MIXERS
+from marl.parts import build_part
+from marl.policies import GreedyPolicy, SamplingPolicy, ScriptedPolicy
+from marl.policy_learner import PolicyLearner
+from marl.settings import KHopSettings, LearnerSettings, NetworkSettings, PolicySettings, ScriptedSettings, ValueSettings
+from marl.shapes import Shapes
+from marl.streams import Stream, seeded_torch, stream
+from marl.value_learner import ValueLearner
+from scenarios.errors import InputError
+from scenarios.games import baselines
+
+
+def prepare_torch(device: str) -> torch.device:
+    """One thread: these networks are too small to gain from more, and runs side by side must not fight for cores."""
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("--device cuda: this torch finds no CUDA device; use --device cpu")
+    torch.set_num_threads(1)
+    return torch.device(device)
+
+
+def build_learner(settings: LearnerSettings, spec: Spec, seed: int, device: torch.device) -> Learner:
+    learner: Learner
+    with seeded_torch(stream(seed, Stream.WEIGHTS)):
+        if isinstance(settings, ValueSettings):
+            learner = _value_learner(settings, spec, device)
+        elif isinstance(settings, PolicySettings):
+            learner = _policy_learner(settings, spec, device)
+        else:
+            assert isinstance(settings, ScriptedSettings)
+            learner = Learner(_scripted_policy(settings, spec), record_type(spec), spec.field_m, device)
+    return learner.to(device)
+
+
+def _shapes(settings: NetworkSettings, spec: Spec) -> Shapes:
+    message = max(spec.payload_bytes, 1)
+    return Shapes(spec.agents, spec.moves, spec.observation_size, spec.state_size, settings.width, message, HEADER_SIZE)
+
+
+def _agent(settings: NetworkSettings, spec: Spec, shapes: Shapes) -> Agent:
+    encoder = None if settings.encoder == "none" else build_part(settings, "encoder", ENCODERS, shapes)
+    content = settings.content and spec.payload_bytes > 0
+    return Agent(shapes, encoder, agent_id=settings.agent_id, content=content, headers=settings.headers)
+
+
+def _sending(settings: NetworkSettings) -> dict[str, bool]:
+    talks = settings.encoder != "none" or (isinstance(settings, KHopSettings) and settings.hops_on == "graph")
+    return {"talks": talks, "learns_send": settings.encoder != "none" and settings.send == "learned"}
+
+
+def _outputs(settings: NetworkSettings, spec: Spec) -> int:
+    return spec.moves + 2 * _sending(settings)["learns_send"]
+
+
+def _value_learner(settings: ValueSettings, spec: Spec, device: torch.device) -> ValueLearner:
+    shapes, outputs = _shapes(settings, spec), _outputs(settings, spec)
+    policy = GreedyPolicy(_agent(settings, spec, shapes), nn.Linear(shapes.hidden, outputs), **_sending(settings))
+    seen = replace(shapes, state=shapes.hidden) if settings.mixer_input == "hidden" else shapes
+    mixer = build_part(settings, "mixer", MIXERS, seen)
+    model = ActionModel(shapes, outputs, settings.agent_id) if settings.intrinsic else None
+    record = record_type(spec, sight=settings.intrinsic and spec.has_sight)
+    return ValueLearner(policy, mixer, model, settings, record, spec.field_m, device)
+
+
+def _policy_learner(settings: PolicySettings, spec: Spec, device: torch.device) -> PolicyLearner:
+    shapes, outputs, sending = _shapes(settings, spec), _outputs(settings, spec), _sending(settings)
+    policy: SamplingPolicy
+    if not settings.shared:
+        policy = SamplingPolicy(IndependentAgents(shapes), IndependentHeads(shapes, outputs), **sending)
+    elif settings.autoregressive:
+        head = AttentionHead(shapes, outputs, settings.agent_id)
+        policy = AutoregressivePolicy(_agent(settings, spec, shapes), head, **sending)
+        policy.random_order = settings.random_order
+    else:
+        policy = SamplingPolicy(_agent(settings, spec, shapes), nn.Linear(shapes.hidden, outputs), **sending)
+    with torch.no_grad():
+        for layer in policy.head.modules():
+            if isinstance(layer, nn.Linear) and layer.out_features == outputs:  # start close to a uniform policy
+                layer.weight *= 0.1
+                layer.bias.zero_()
+    return PolicyLearner(policy, _critic(settings, spec, shapes), settings, record_type(spec), spec.field_m, device)
+
+
+def _critic(settings: PolicySettings, spec: Spec, shapes: Shapes) -> CentralCritic | KHopCritic:
+    if not isinstance(settings, KHopSettings):
+        return CentralCritic(shapes)
+    if settings.hops_on == "mesh" and not spec.mesh and spec.agents > 1:
+        raise settings.document.error("learner.hops_on", "this game has no mesh; expected `graph`")
+    return KHopCritic(shapes, settings.hops, spec.mesh if settings.hops_on == "mesh" else None)
+
+
+def _scripted_policy(settings: ScriptedSettings, spec: Spec) -> ScriptedPolicy:
+    if settings.rule == "random":
+        return ScriptedPolicy(None)
+    if spec.scenario["game"]["kind"] != "traffic_grid":
+        raise InputError(f"{settings.rule} plays only traffic_grid")
+    return ScriptedPolicy(getattr(baselines, settings.rule))

@@ -1,0 +1,34 @@
+"""A run's own learning curves."""
+
+import io
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from marl.scores import Scores
+
+_PANELS = {
+    "Team return": {"return_mean": None},
+    "Episode length (steps)": {"length_mean": None},
+    "Share": {"success_rate": "success", "send_rate": "sent", "delivery_ratio": "delivered"},
+}
+
+
+def curves_png(rows: Sequence[Scores], title: str) -> bytes:
+    figure = Figure(figsize=(10, 3.1), dpi=110)
+    figure.subplots_adjust(left=0.07, right=0.985, bottom=0.16, top=0.88, wspace=0.27)
+    figure.suptitle(title, parse_math=False)
+    for axes, (label, lines) in zip(figure.subplots(1, len(_PANELS)), _PANELS.items(), strict=True):
+        for key, name in lines.items():
+            points = [(row["env_steps"], row[key]) for row in rows if row[key] is not None]
+            if points:
+                axes.plot(*zip(*points, strict=True), marker=".", label=name)
+        axes.set(xlabel="Environment steps", ylabel=label)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(alpha=0.3)
+    axes.set_ylim(-0.03, 1.03)
+    axes.legend(fontsize="small")
+    png = io.BytesIO()
+    figure.savefig(png, format="png")
+    return png.getvalue()

@@ -1,0 +1,26 @@
+"""The largest inputs that are accepted. Each stands well above real use, and below what exhausts memory."""
+
+from scenarios.errors import InputError
+
+MAX_NODES = 4096  # also agents
+MAX_WORLDS = 4096
+MAX_GRID_SIZE = 256
+MAX_STEP_LIMIT = 100_000
+MAX_BATCH_VALUES = 50_000_000  # numbers in one step of all worlds
+
+MAX_FILE_BYTES = 2 * 1024**2
+MAX_NESTING = 32
+MAX_VALUES = 300_000  # in one file, with aliases expanded
+
+
+def check_batch(worlds: int, agents: int, observation_size: int, state_size: int, has_sight: bool) -> None:
+    """Refuse a number of worlds that is too large, outright or for this game."""
+    if worlds > MAX_WORLDS:
+        raise InputError(f"{worlds:,} worlds: the limit is {MAX_WORLDS:,}")
+    per_pair = 1 + observation_size * has_sight
+    values = worlds * agents * (observation_size + state_size + agents * per_pair)
+    if values > MAX_BATCH_VALUES:
+        raise InputError(
+            f"one step of {worlds:,} worlds of {agents:,} agents holds {values:,} numbers, and the limit is "
+            f"{MAX_BATCH_VALUES:,}: use fewer worlds or a smaller game"
+        )
