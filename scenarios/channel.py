@@ -14,6 +14,16 @@ Duration = Annotated[int, Field(ge=0, le=LONGEST_US)]
 PositiveDuration = Annotated[int, Field(ge=1, le=LONGEST_US)]
 
 
+def require_by_kind(settings: Any, owners: dict[str, str]) -> None:
+    """Each key of `owners` must be given when `settings.kind` is its owner, and only then."""
+    for key, owner in owners.items():
+        given = getattr(settings, key) is not None
+        if settings.kind == owner and not given:
+            raise ValueError(f"kind {owner} needs {key}")
+        if settings.kind != owner and given:
+            raise ValueError(f"{key} belongs to kind {owner}, not {settings.kind}")
+
+
 class PathLoss(Settings):
     """Log-distance loss, flat inside 1 m."""
 
@@ -110,13 +120,3 @@ class ChannelSettings(Settings):
             return self.tx_power_dbm
         loss_db = self.path_loss.at_1m_db + 10 * self.path_loss.exponent * math.log10(max(self.range_m, 1))
         return self.noise_dbm + self.threshold_db + loss_db
-
-
-def require_by_kind(settings: Any, owners: dict[str, str]) -> None:
-    """Each key of `owners` must be given when `settings.kind` is its owner, and only then."""
-    for key, owner in owners.items():
-        given = getattr(settings, key) is not None
-        if settings.kind == owner and not given:
-            raise ValueError(f"kind {owner} needs {key}")
-        if settings.kind != owner and given:
-            raise ValueError(f"{key} belongs to kind {owner}, not {settings.kind}")

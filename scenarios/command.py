@@ -25,6 +25,11 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
+def say(text: str) -> None:
+    """Tell the user something on standard error, which leaves standard output to results."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
 def run_app(app: typer.Typer) -> None:
     """Run a command. A failure becomes one plain message and an exit code; CHANNELSIM_TRACEBACK=1 shows its source."""
     try:
@@ -36,7 +41,7 @@ def run_app(app: typer.Typer) -> None:
             raise
         foreseen = hasattr(error, "exit_code") or isinstance(error, OSError)
         message = str(error) if foreseen else f"{type(error).__name__}: {error}"
-        print(f"error: {printable(message)}", file=sys.stderr)
+        say(f"error: {message}")
         sys.exit(getattr(error, "exit_code", 1))
 
 
@@ -59,7 +64,11 @@ def progress_bar(title: str, total: float, *, completed: float = 0, transient: b
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.fields[text]}", markup=False)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[text]}", markup=False),
+    )
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=transient, refresh_per_second=4, redirect_stdout=False) as bar:
         task = bar.add_task(printable(title), total=total, completed=int(completed), text="")

@@ -1,6 +1,7 @@
 """Settings as the user wrote them, in a file or with `--set`, with the place that each key came from."""
 
 import copy
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,8 +9,8 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from scenarios.errors import InputError
-from scenarios.explain import explain, shown
+from scenarios.errors import InputError, UnknownKeyError
+from scenarios.explain import UNKNOWN_KEY, explain, shown
 from scenarios.limits import MAX_FILE_BYTES, MAX_NESTING
 from scenarios.yaml_text import dump_yaml, parse_yaml
 
@@ -78,6 +79,20 @@ class Document:
         document._lines = lines
         return document
 
+    def to_json(self) -> str:
+        """The document for another process, whose messages will then name the same files, lines and options."""
+        overrides = [(override.key, override.origin, str(override.folder)) for override in self._overrides]
+        data = dump_yaml(self.data)  # JSON would turn keys that are numbers into text
+        return json.dumps([data, self._origin, str(self._folder), self._lines, overrides])
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        data, origin, folder, lines, overrides = json.loads(text)
+        document = cls(_parse_value(data, origin), origin, folder)
+        document._lines = lines
+        document._overrides = [Override(key, document.get(key), option, Path(at)) for key, option, at in overrides]
+        return document
+
     def copy(self) -> Self:
         other = copy.copy(self)
         other.data, other._overrides = copy.deepcopy(self.data), list(self._overrides)
@@ -130,9 +145,10 @@ class Document:
         try:
             return model.model_validate(data)
         except ValidationError as error:
-            faults = list(explain(error, model, data).items())[:_MOST_MESSAGES]
-            lines = (str(self.error(f"{key}.{inner}".strip("."), message)) for inner, message in faults)
-            raise InputError("\n".join(lines)) from None
+            faults = [(f"{key}.{inner}".strip("."), message) for inner, message in explain(error, model, data).items()]
+        text = "\n".join(str(self.error(*fault)) for fault in faults[:_MOST_MESSAGES])
+        unknown = [name for name, message in faults if message.startswith(UNKNOWN_KEY)]
+        raise UnknownKeyError(text, unknown[0]) if unknown else InputError(text)
 
     def _override_of(self, key: str) -> Override | None:
         return next((override for override in reversed(self._overrides) if _within(key, override.key)), None)

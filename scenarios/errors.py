@@ -1,10 +1,18 @@
-"""The two kinds of failure that a command reports."""
+"""The kinds of failure that a command reports."""
 
 
 class InputError(ValueError):
     """The user's input is wrong. The message names the file, the key and what was expected."""
 
     exit_code = 2
+
+
+class UnknownKeyError(InputError):
+    """A setting does not exist. `key` is its full dotted name."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
 
 
 class RunError(RuntimeError):

@@ -23,7 +23,8 @@ _EXPECTED = {
     "too_long": "at most {max_length:,} entries",
     "too_short": "at least {min_length:,} entries",
 }
-_UNKNOWN_KEY = ("extra_forbidden", "invalid_key")
+UNKNOWN_KEY = "unknown key."
+_UNKNOWN_KEY_TYPES = ("extra_forbidden", "invalid_key")
 _MOST_FINDINGS = 200
 
 
@@ -71,8 +72,8 @@ def _path(finding: Any, data: Any) -> tuple[Any, ...]:
 
 def _message(findings: list[Any], path: tuple[Any, ...], model: type[BaseModel]) -> str:
     for finding in findings:
-        if finding["type"] in _UNKNOWN_KEY:
-            return f"unknown key. {nearest(finding['loc'][-1], _keys_at(model, path[:-1]))}"
+        if finding["type"] in _UNKNOWN_KEY_TYPES:
+            return f"{UNKNOWN_KEY} {nearest(finding['loc'][-1], _keys_at(model, path[:-1]))}"
         if finding["type"] == "missing":
             return "this key is required"
         if finding["type"] in ("value_error", "assertion_error"):

@@ -7,6 +7,7 @@ MAX_WORLDS = 4096
 MAX_GRID_SIZE = 256
 MAX_STEP_LIMIT = 100_000
 MAX_BATCH_VALUES = 50_000_000  # numbers in one step of all worlds
+MAX_BATCH_CELLS = 20_000_000  # grid cells in all worlds
 
 MAX_FILE_BYTES = 2 * 1024**2
 MAX_NESTING = 32
@@ -23,4 +24,12 @@ def check_batch(worlds: int, agents: int, observation_size: int, state_size: int
         raise InputError(
             f"one step of {worlds:,} worlds of {agents:,} agents holds {values:,} numbers, and the limit is "
             f"{MAX_BATCH_VALUES:,}: use fewer worlds or a smaller game"
+        )
+
+
+def check_cells(worlds: int, cells: int) -> None:
+    if worlds * cells > MAX_BATCH_CELLS:
+        raise InputError(
+            f"{worlds:,} worlds of {cells:,} cells are more than the limit of {MAX_BATCH_CELLS:,} cells in all: "
+            "use fewer worlds or a smaller grid"
         )

@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
-from scenarios.limits import check_batch
+from scenarios.limits import MAX_STEP_LIMIT, check_batch
 from scenarios.settings import Settings
+
+StepLimit = Annotated[int, Field(ge=1, le=MAX_STEP_LIMIT)]
 
 
 class GameSettings(Settings):
@@ -34,7 +38,7 @@ class Game(ABC):
     mesh: Sequence[tuple[int, int]] = ()  # fixed pairs of neighbours, each once
     has_sight: bool = False  # whether `sight` is offered
 
-    worlds: int
+    worlds: int = 0
     steps: int
     running: np.ndarray  # bool [W]
     terminated: np.ndarray  # bool [W]
@@ -98,17 +102,17 @@ class Game(ABC):
         """Which worlds are out of time: bool [W]."""
         return self.steps >= self.step_limit
 
-    @property
+    @cached_property
     def observation_size(self) -> int:
         return self.observe().shape[-1]
 
-    @property
+    @cached_property
     def state_size(self) -> int:
         return self.state().shape[-1]
 
     def reset(self, rngs: Sequence[np.random.Generator]) -> None:
         """Start as many worlds as there are generators."""
-        if len(rngs) > 1 and len(rngs) != self.worlds:
+        if 0 < self.worlds < len(rngs):  # the sizes are known once a world has been laid out
             check_batch(len(rngs), self.agents, self.observation_size, self.state_size, self.has_sight)
         self.worlds = len(rngs)
         self.steps = 0
