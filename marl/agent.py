@@ -27,7 +27,9 @@ class Agent(nn.Module):
         self.shapes, self.content, self.headers = shapes, content, headers
         self.fuser = nn.Linear(shapes.observation + shapes.moves + 1, shapes.hidden)
         bound = self.fuser.in_features**-0.5
-        self.identity = nn.Parameter(torch.empty(shapes.agents, shapes.hidden).uniform_(-bound, bound)) if agent_id else None
+        self.identity = (
+            nn.Parameter(torch.empty(shapes.agents, shapes.hidden).uniform_(-bound, bound)) if agent_id else None
+        )
         self.input_norm = nn.LayerNorm(shapes.hidden)
         self.core = nn.GRUCell(shapes.hidden, shapes.hidden)
         self.output_norm = nn.LayerNorm(shapes.hidden)

@@ -35,7 +35,7 @@ class AttentionHead(nn.Module):
         seen = torch.where(ahead, move[:, None], self.waiting) if ahead is not None else move.new_full((), self.waiting)
         # Tokens come from a small table, so attention is taken over the table and never over [R, N, N, width].
         tokens = nn.functional.one_hot(seen, self.waiting + 1).expand(len(move), agents, agents, -1).to(query.dtype)
-        table = self.move_token
+        table: Tensor = self.move_token
         if self.identity is not None:
             names = torch.eye(agents, device=move.device).expand(len(move), agents, -1, -1)
             tokens, table = torch.cat([tokens, names], -1), torch.cat([table, self.identity])

@@ -31,7 +31,7 @@ class Records:
         self._half_field_m = field_m / 2 or 1.0
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.require(array, requirements="CO")).to(self.device)
+        return torch.from_numpy(np.require(array, requirements=["C", "O"])).to(self.device)
 
     def __getitem__(self, field: str) -> Tensor:
         return self.tensor(self.raw[field])
@@ -63,7 +63,7 @@ class Records:
 class Batch(Records):
     """Whole episodes, packed without padding: all their first records, then all their second ones, and so on.
 
-    Longer episodes come first, so the episodes that reach a time step are a prefix of those that reached the one before.
+    Longer episodes come first, so those that reach a time step are a prefix of those that reached the one before.
     A *transition* leads from record `origin[k]` to record `episodes + k`.
     """
 

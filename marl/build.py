@@ -1,11 +1,7 @@
 """From settings and a simulator's spec to a policy and its learner."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
-import psutil
 import torch
 from torch import nn
 
@@ -23,7 +19,14 @@ from marl.mixers import MIXERS
 from marl.parts import build_part
 from marl.policies import GreedyPolicy, SamplingPolicy, ScriptedPolicy
 from marl.policy_learner import PolicyLearner
-from marl.settings import KHopSettings, LearnerSettings, NetworkSettings, PolicySettings, ScriptedSettings, ValueSettings
+from marl.settings import (
+    KHopSettings,
+    LearnerSettings,
+    NetworkSettings,
+    PolicySettings,
+    ScriptedSettings,
+    ValueSettings,
+)
 from marl.shapes import Shapes
 from marl.streams import Stream, seeded_torch, stream
 from marl.value_learner import ValueLearner

@@ -8,7 +8,7 @@ from matplotlib.ticker import EngFormatter
 
 from marl.scores import Scores
 
-_PANELS = {
+_PANELS: dict[str, dict[str, str | None]] = {
     "Team return": {"return_mean": None},
     "Episode length (steps)": {"length_mean": None},
     "Share": {"success_rate": "success", "send_rate": "sent", "delivery_ratio": "delivered"},

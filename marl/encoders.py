@@ -38,7 +38,7 @@ class SumEncoder(nn.Module):
 
 
 def attend(query: Tensor, own_key: Tensor, own_value: Tensor, keys: Tensor, values: Tensor, receiver: Tensor) -> Tensor:
-    """Softmax attention over an agent's own entry and those it received. The own entry keeps it finite when none came."""
+    """Softmax attention over the entries that an agent received, and its own, which keeps it finite when none came."""
     query = query / math.sqrt(query.shape[-1])
     own_score = (query * own_key).sum(-1, keepdim=True)
     scores = (query.index_select(0, receiver) * keys).sum(-1, keepdim=True)
@@ -85,9 +85,8 @@ class TransformerEncoder(nn.Module):
         self.feed_forward = nn.Sequential(nn.Linear(shapes.hidden, shapes.hidden), nn.ReLU())
 
     def forward(self, hidden: Tensor, own: Tensor, inbox: Inbox) -> Tensor:
-        mine = self.own(hidden).unflatten(1, (3, *self.split)).unbind(1)
-        theirs = self.other(torch.cat([inbox.content, inbox.header], 1)).unflatten(1, (2, *self.split)).unbind(1)
-        query, own_key, own_value, keys, values = *mine, *theirs
+        query, own_key, own_value = self.own(hidden).unflatten(1, (3, *self.split)).unbind(1)
+        keys, values = self.other(torch.cat([inbox.content, inbox.header], 1)).unflatten(1, (2, *self.split)).unbind(1)
         attended = self.join(attend(query, own_key, own_value, keys, values, inbox.receiver).flatten(1))
         return attended + self.feed_forward(self.norm(hidden + attended))
 

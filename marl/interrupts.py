@@ -1,6 +1,7 @@
 """Ctrl-C and SIGTERM, held back while the training state is half changed."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +11,18 @@ from typing import Self
 
 class Interrupted(KeyboardInterrupt):
     def __init__(self, number: int) -> None:
-        super().__init__(f"stopped by {signal.Signals(number).name}")
+        super().__init__(f"Stopped by {signal.Signals(number).name}.")
         self.exit_code = 128 + number
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """For a command: say what stopped it and what was saved, and exit as the shell expects."""
+    try:
+        yield
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        sys.exit(stop.exit_code)
 
 
 class Interrupts:

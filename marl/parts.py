@@ -7,8 +7,26 @@ from torch import nn
 
 from marl.settings import NetworkSettings
 from marl.shapes import Shapes
-from scenarios.plugins import check_parameters, load_plugin
+from scenarios.errors import InputError
+from scenarios.explain import nearest
+from scenarios.plugins import check_parameters, describe_failure, load_plugin, plugin_names
 
 
 def build_part(settings: NetworkSettings, part: str, built_in: Mapping[str, Any], shapes: Shapes) -> nn.Module:
-    raise NotImplementedError
+    """Build the `mixer` or the `encoder` that the settings name, with its checked options."""
+    name, key, document = getattr(settings, part), f"learner.{part}", settings.document
+    group = f"channelsim.{part}s"
+    if name not in built_in and ":" not in name and name not in plugin_names(group):
+        choices = nearest(name, [*built_in, *plugin_names(group)], f"{part}s")
+        raise document.error(key, f"expected a name or FILE.py:CLASS, got {name!r}. {choices}")
+    try:
+        part_class = built_in.get(name) or load_plugin(name, group)
+    except InputError as error:
+        raise document.error(key, str(error)) from error
+    if not (isinstance(part_class, type) and issubclass(part_class, nn.Module)):
+        raise document.error(key, f"expected a subclass of torch.nn.Module, got {name}")
+    options = check_parameters(part_class, getattr(settings, f"{part}_options"), document, f"{key}_options")
+    try:
+        return part_class(shapes, **options)
+    except Exception as error:
+        raise document.error(key, f"cannot build it: {describe_failure(error)}") from error

@@ -45,7 +45,7 @@ ALGORITHMS = {
 
 DEFAULT_ALGORITHM = "clover"
 
-_ONE_STEP = {
+_ONE_STEP: dict[str, dict[str, Any]] = {
     "any": {"worlds": 256, "eval_episodes": 256, "final_episodes": 4096},
     "value": {"steps_per_update": 32, "batch_episodes": 128, "epsilon_steps": 10_000},
     "policy": {"encoder": "none", "steps_per_update": 256, "entropy_bonus": 0.1},

@@ -32,12 +32,12 @@ class Unrolled:
         from_hidden = cell.bias_hh.repeat(len(inputs), 1)
         self.hidden, self.candidate = inputs.new_empty(2, len(inputs), width)
         self.reset, self.update, self.recalled = from_hidden.split(width, 1)
-        gates, input_gates, input_new = from_hidden[:, : -width], from_input[:, : -width], from_input[:, -width:]
+        gates, input_gates, input_new = from_hidden[:, :-width], from_input[:, :-width], from_input[:, -width:]
 
         hidden, minus_one = inputs.new_zeros(sizes[0], width), inputs.new_full((), -1.0)
         two = -2 * minus_one
         self._before = []
-        columns = inputs, from_input, input_gates, input_new, from_hidden, gates
+        columns = [inputs, from_input, input_gates, input_new, from_hidden, gates]
         columns += self.reset, self.update, self.recalled, self.candidate, self.hidden
         for t, (size, x, gi, gi_rz, gi_n, gh, rz, r, z, gh_n, n, out) in enumerate(self.by_time(*columns)):
             if size < len(hidden):

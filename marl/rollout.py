@@ -10,6 +10,7 @@ from bridge.records import Spec, Worlds
 from marl.batch import Records
 from marl.episodes import NO_MOVE, Episode, as_bytes, from_bytes, record_step
 from marl.policies import Policy
+from marl.scores import Tally
 from marl.streams import Stream, stream
 
 
@@ -23,6 +24,11 @@ class Round:
     @property
     def steps(self) -> int:
         return sum(map(len, self.episodes)) - len(self.episodes)
+
+    def transmissions(self, first_episode: int) -> list[list[int]]:
+        """From the `trace` extra: (sender, start_us, end_us, episode), by episode and then by time."""
+        world, *rest = np.concatenate([step["trace"] for step in self.extras]).T
+        return np.stack([*rest, world + first_episode], 1)[np.lexsort((rest[1], world))].tolist()
 
 
 @dataclass
@@ -44,6 +50,7 @@ class Player:
     ) -> Round:
         spec = self.worlds.spec
         rng = stream(seed, Stream.EVALUATING if evaluation else Stream.ACTING, numbers[0])
+        self.policy.eval()
         sight = ["sight"] if "sight" in (self.record.names or ()) else []
         step = self.worlds.reset(seed, numbers, evaluation=evaluation, extras=[*sight, *extras])
         lengths, outcomes = np.zeros(len(numbers), int), step.outcomes.astype(np.int64)
@@ -65,7 +72,9 @@ class Player:
             lengths += running
             outcomes += step.outcomes
         rows = np.stack(history, 1)
-        episodes = [from_bytes(row[: length + 1].copy(), self.record) for row, length in zip(rows, lengths, strict=True)]
+        episodes = [
+            from_bytes(row[: length + 1].copy(), self.record) for row, length in zip(rows, lengths, strict=True)
+        ]
         return Round(episodes, step.success, outcomes.sum(0), kept)
 
     def evaluate(self, seed: int, episodes: int, extras: Sequence[str] = ()) -> Iterator[Round]:
@@ -73,6 +82,9 @@ class Player:
         at_once = evaluation_worlds(self.worlds.spec)
         for first in range(0, episodes, at_once):
             yield self.play(seed, range(first, min(first + at_once, episodes)), evaluation=True, extras=extras)
+
+    def tally(self, seed: int, episodes: int) -> Tally:
+        return Tally(self.evaluate(seed, episodes), self.worlds.spec.step_limit == 1)
 
 
 def evaluation_worlds(spec: Spec) -> int:

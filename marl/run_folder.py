@@ -1,0 +1,142 @@
+"""A run's folder. Importing this does not import torch."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from marl.run_config import FORMAT, RunConfig, differences
+from marl.scores import Scores
+from marl.settings import LearnerSettings, NetworkSettings, check_algorithm, read_learner
+from marl.storage import PARTIAL, write_whole
+from scenarios.document import Document, Override, dump_yaml
+from scenarios.errors import InputError
+from scenarios.scenario import Scenario, read_scenario
+
+CONFIG, METRICS, JOINT_ACTIONS = "config.yaml", "metrics.csv", "joint_actions.csv"
+POLICY, CHECKPOINT, CURVES = "policy.safetensors", "checkpoint.safetensors", "curves.png"
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    config: RunConfig
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        if not holds_run(Path(path)):
+            raise InputError(f"{path}: expected a run folder, with a {CONFIG} from `marl train`")
+        document = Document.read(Path(path, CONFIG))
+        if document.get("format") != FORMAT:
+            raise document.error("format", f"this version reads format {FORMAT}; a later one may read this run")
+        config = document.validate(RunConfig)
+        check_algorithm(config.algorithm)
+        return cls(Path(path), config)
+
+    @classmethod
+    def create(cls, path: Path, config: RunConfig) -> Self:
+        write_whole(path / CONFIG, dump_yaml(config.model_dump()))
+        return cls(path, config)
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / POLICY).exists()
+
+    def check_same(self, settings: Mapping[str, Any], files: Mapping[str, str]) -> None:
+        """Refuse to go on with sections of settings, or plug-in files, that differ from the run's own."""
+        own = self.config.settings()
+        changes = list(differences({key: own.get(key) for key in settings}, dict(settings)))
+        if (self.path / CHECKPOINT).exists():  # until then nothing came of them, and the copies may be cut short
+            copies = {name: self.path / name for name in files}
+            changes += [
+                f"the text of {name} has changed"
+                for name, copy in copies.items()
+                if copy.exists() and copy.read_text(encoding="utf-8") != files[name]
+            ]
+        if changes:
+            raise InputError(f"cannot resume {self.path} with other settings:" + "".join(f"\n  {c}" for c in changes))
+
+    def scenario(self, overrides: Sequence[Override] = ()) -> Scenario:
+        """The scenario that the run trained on, with any changes that its policy can bear."""
+        scenario = read_scenario(self._document(self.config.scenario), overrides)
+        settings = self.learner()
+        speaks = isinstance(settings, NetworkSettings) and settings.encoder != "none" and settings.content
+        if speaks and scenario.channel.payload_bytes < self.payload_bytes:
+            expected = f"expected at least {self.payload_bytes}, the size of this policy's messages"
+            raise scenario.document.error("channel.payload_bytes", expected)
+        return scenario
+
+    @property
+    def payload_bytes(self) -> int:
+        return self.config.scenario["channel"]["payload_bytes"]
+
+    def learner(self, overrides: Sequence[Override] = ()) -> LearnerSettings:
+        document = self._document({"learner": self.config.learner | {"tensorboard": False}})
+        for override in overrides:
+            document.apply(override)
+        return read_learner(self.config.algorithm, document)
+
+    def metrics(self) -> list[Scores]:
+        """One row for each evaluation so far. An empty cell is None."""
+        if not (self.path / METRICS).exists():
+            return []
+        with (self.path / METRICS).open(encoding="utf-8-sig", newline="") as file:
+            return [{key: _number(cell) for key, cell in row.items()} for row in csv.DictReader(file)]
+
+    def write_table(self, name: str, columns: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows([columns, *rows])
+        write_whole(self.path / name, text.getvalue())
+
+    def _document(self, data: dict[str, Any]) -> Document:
+        return Document(data, str(self.path / CONFIG), self.path)
+
+
+def _number(cell: str) -> float | None:
+    return None if not cell else int(cell) if cell.isdigit() else float(cell)
+
+
+def holds_run(path: Path) -> bool:
+    return (path / CONFIG).is_file()
+
+
+def check_unused(path: Path) -> None:
+    if holds_run(path):
+        raise InputError(f"{path} already holds a run. Add --resume to go on with it, or choose another --out")
+    leftovers = (_LOCK, CONFIG + PARTIAL)  # of a run that was killed as it began
+    if path.exists() and not (path.is_dir() and all(entry.name in leftovers for entry in path.iterdir())):
+        raise InputError(f"{path} exists and is not an empty folder; choose another --out")
+
+
+def default_folder(name: str, resume: bool) -> Path:
+    """`runs/NAME`, numbered if that is taken. To resume, it is the last of those."""
+    paths = (Path("runs", name if count == 1 else f"{name}-{count}") for count in range(1, 2**63))
+    last = None
+    for path in paths:
+        if resume and last and not path.exists():
+            return last
+        try:
+            path.mkdir(parents=True)  # which reserves the name against a run that starts at the same moment
+        except FileExistsError:
+            last = path
+        else:
+            break
+    return path
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Make the folder if need be, and keep other runs out of it."""
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(path / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{path} is in use by a run that is still going") from None
+    with held:
+        yield

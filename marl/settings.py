@@ -3,10 +3,11 @@
 import difflib
 from collections.abc import Sequence
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, create_model, model_validator
+from pydantic import Field, PrivateAttr, create_model, field_validator, model_validator
 
 from marl.presets import ALGORITHMS, RECIPES
 from scenarios.document import Document, Override
@@ -15,11 +16,12 @@ from scenarios.limits import MAX_WORLDS
 from scenarios.plugins import absolute_plugin
 from scenarios.settings import SettingError, Settings
 
+MAX_EPISODES = 1_000_000
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=10**12)]
-Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
+Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
 
-MAX_SEED = 2**63 - 1
 PARTS = ("encoder", "mixer")  # the settings that may name a user's class
 
 
@@ -28,7 +30,7 @@ class LearnerSettings(Settings):
     evaluations: int = Field(20, ge=1, le=100_000)
     eval_episodes: Episodes = 64
     final_episodes: Episodes = 512
-    checkpoint_s: float = Field(30, ge=0)
+    checkpoint_s: float = Field(300, ge=0)
     tensorboard: bool = False
 
     _document: Document = PrivateAttr()
@@ -37,6 +39,13 @@ class LearnerSettings(Settings):
     def document(self) -> Document:
         """Where each setting came from, for error messages."""
         return self._document
+
+    @field_validator("tensorboard")
+    @classmethod
+    def _installed(cls, wanted: bool) -> bool:
+        if wanted and not find_spec("tensorboard"):
+            raise ValueError("needs the tensorboard extra: pip install 'channelsim[tensorboard]'")
+        return wanted
 
     def inputs(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -102,7 +111,9 @@ class PolicySettings(NetworkSettings):
     @model_validator(mode="after")
     def _independent_agents_are_plain(self) -> Self:
         if not self.shared and (self.encoder != "none" or self.autoregressive):
-            raise SettingError("shared", "agents that share no weights need `encoder: none` and `autoregressive: false`")
+            raise SettingError(
+                "shared", "agents that share no weights need `encoder: none` and `autoregressive: false`"
+            )
         return self
 
 

@@ -33,7 +33,8 @@ def write_whole(path: Path, content: bytes | str) -> None:
 def _checksum(arrays: Mapping[str, np.ndarray], notes: Any) -> int:
     total = zlib.crc32(json.dumps(notes).encode())
     for name, array in sorted(arrays.items()):
-        total = zlib.crc32(np.ascontiguousarray(array), zlib.crc32(f"{name}{array.dtype}{array.shape}".encode(), total))
+        total = zlib.crc32(f"{name}{array.dtype}{array.shape}".encode(), total)
+        total = zlib.crc32(np.ascontiguousarray(array).data, total)
     return total
 
 

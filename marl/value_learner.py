@@ -39,8 +39,8 @@ class ValueLearner(Learner):
     ) -> None:
         super().__init__(policy, record, field_m, device)
         self.mixer, self.action_model, self.settings = mixer, action_model, settings
-        self.target_policy = copy.deepcopy(policy).requires_grad_(False)
-        self.target_mixer = copy.deepcopy(mixer).requires_grad_(False)
+        self.target_policy = copy.deepcopy(policy).requires_grad_(False).eval()
+        self.target_mixer = copy.deepcopy(mixer).requires_grad_(False).eval()
         self.optimiser = Adam([*policy.parameters(), *mixer.parameters()], settings.clip_norm)
         if action_model is not None:
             self.model_optimiser = Adam(action_model.parameters(), settings.clip_norm)

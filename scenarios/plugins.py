@@ -9,7 +9,7 @@ import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -89,7 +89,7 @@ def check_parameters(function: Any, params: Mapping[str, Any], document: Documen
     return declared | (checked.model_extra or {})
 
 
-def pack_plugins(data: Any) -> tuple[Any, dict[str, str]]:
+def pack_plugins(data: Any, taken: Collection[str] = ()) -> tuple[Any, dict[str, str]]:
     """Rename every `/abs/x.py:name` in plain data to `plugins/x.py:name`, and return the text of those files too."""
     packed: dict[Path, str] = {}
 
@@ -99,8 +99,8 @@ def pack_plugins(data: Any) -> tuple[Any, dict[str, str]]:
         if not path.is_absolute():
             return name
         if path not in packed:
-            names = (f"plugins/{path.stem}{f'_{n + 1}' if n else ''}.py" for n in range(len(packed) + 1))
-            packed[path] = next(free for free in names if free not in packed.values())
+            names = (f"plugins/{path.stem}{f'_{n + 1}' if n else ''}.py" for n in range(len(packed) + len(taken) + 1))
+            packed[path] = next(free for free in names if free not in [*packed.values(), *taken])
         return f"{packed[path]}:{attribute}"
 
     return _map_plugins(data, rename), {name: _read_source(path) for path, name in packed.items()}

@@ -1,0 +1,163 @@
+"""Training and evaluating from Python. Input is checked, and the simulator started, before torch is imported."""
+
+import csv
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bridge.client import Client
+from bridge.endpoint import DEFAULT_ENDPOINT
+from marl.presets import DEFAULT_ALGORITHM, default_steps
+from marl.run_config import RunConfig
+from marl.run_folder import CHECKPOINT, RunFolder, check_unused, default_folder, holds_run, locked
+from marl.scores import Scores, Tally
+from marl.settings import MAX_EPISODES, learner_settings, split_overrides
+from marl.simulator import start_simulator
+from marl.sizing import replay_notice
+from marl.trained import open_trained
+from scenarios.document import Override
+from scenarios.errors import InputError
+from scenarios.plugins import pack_plugins, write_plugins
+from scenarios.scenario import Scenario, load_scenario, read_scenario
+
+if TYPE_CHECKING:
+    from marl.rollout import Round
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+def train(
+    scenario: Scenario | str | Path | None,
+    out: str | Path | None = None,
+    *,
+    algorithm: str | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    overrides: Sequence[Override] = (),
+    config: Path | None = None,
+    resume: bool = False,
+    device: str = "cpu",
+    connect: str | None = None,
+    keys: Path | None = None,
+    on_start: Callable[[RunFolder, int, str], None] = _ignore,
+    on_progress: Callable[[int, Scores], None] = _ignore,
+) -> Scores:
+    """Train to the end and return the last evaluation. Without a scenario, use the simulator at `connect`.
+
+    A resumed run keeps its own `algorithm`, `steps` and `seed` where those are None. `on_start` gets the run's
+    folder, the steps already done and a line about the replay buffer; `on_progress`, the steps and latest scores.
+    """
+    name = Path(scenario).stem if isinstance(scenario, str | Path) else None
+    for_scenario, for_learner = split_overrides(overrides)
+    scenario = _own_scenario(scenario, for_scenario, connect, keys)
+    if steps is not None and steps < 1:
+        raise InputError("--steps: expected 1 or more")
+    if out is not None and not resume:
+        check_unused(Path(out))
+    earlier = RunFolder.open(out) if out is not None and resume and holds_run(Path(out)) else None
+    if earlier:
+        algorithm, steps = algorithm or earlier.config.algorithm, steps or earlier.config.steps
+        seed = earlier.config.seed if seed is None else seed
+    algorithm, seed = algorithm or DEFAULT_ALGORITHM, seed or 0
+    learner_settings(algorithm, "", for_learner, config)  # refuses bad settings before any waiting
+    if earlier and earlier.finished and scenario is None:  # its simulator may well have been stopped
+        settings = learner_settings(algorithm, earlier.config.scenario["game"]["kind"], for_learner, config)
+        learner_inputs, files = pack_plugins(settings.inputs())
+        earlier.check_same({"algorithm": algorithm, "seed": seed, "steps": steps, "learner": learner_inputs}, files)
+        on_start(earlier, earlier.config.steps, "")
+        return earlier.metrics()[-1]
+
+    with _simulator(scenario, connect, keys) as client:
+        kind = client.spec.scenario["game"]["kind"]
+        settings = learner_settings(algorithm, kind, for_learner, config)
+        wanted, files = RunConfig.of(algorithm, seed, steps or default_steps(kind), settings, client.spec)
+        notice = replay_notice(settings, client.spec)
+
+        from marl.build import build_learner, prepare_torch
+        from marl.training import Training
+
+        learner = build_learner(settings, client.spec, seed, prepare_torch(device))
+        stem = f"{name or kind.rpartition(':')[2]}-{algorithm}-seed{seed}"
+        path = default_folder(stem, resume) if out is None else Path(out)
+        with ExitStack() as stack:
+            run = RunFolder.open(path) if resume and holds_run(path) else None
+            if run:
+                run.check_same(wanted.settings(), files)
+            if not (run and run.finished):
+                stack.enter_context(locked(path))
+            if run and run.finished:  # asked again, since another process may have finished it meanwhile
+                on_start(run, run.config.steps, "")
+                return run.metrics()[-1]
+            if run is None:
+                check_unused(path)
+                run = RunFolder.create(path, wanted)
+            if not (path / CHECKPOINT).exists():
+                write_plugins(files, path)
+            training = Training(run, settings, learner, client)
+            on_start(run, training.clock.env_steps, notice)
+            training.complete(on_progress)
+            return training.rows[-1]
+
+
+def _own_scenario(
+    scenario: Scenario | str | Path | None, overrides: Sequence[Override], connect: str | None, keys: Path | None
+) -> Scenario | None:
+    if scenario is None:
+        for override in overrides:
+            raise InputError(
+                f"{override.origin}: {override.key} belongs to the running simulator. "
+                "Pass it to `channelsim run`, or give `marl train` a scenario"
+            )
+        return None
+    if connect is not None or keys is not None:
+        raise InputError("give a scenario, or --connect and --keys for a running simulator, but not both")
+    if isinstance(scenario, Scenario):
+        return read_scenario(scenario.document, overrides)
+    return load_scenario(scenario, overrides)
+
+
+@contextmanager
+def _simulator(scenario: Scenario | None, connect: str | None, keys: Path | None) -> Iterator[Client]:
+    with ExitStack() as stack:
+        if scenario is not None:
+            simulator = stack.enter_context(start_simulator(scenario))
+            import_module("torch")  # while the simulator starts
+            connect = simulator.endpoint
+        yield stack.enter_context(Client(connect or DEFAULT_ENDPOINT, keys))
+
+
+def evaluate(
+    run: str | Path,
+    *,
+    overrides: Sequence[Override] = (),
+    episodes: int | None = None,
+    seed: int | None = None,
+    trace: Path | None = None,
+    on_progress: Callable[[float], None] = _ignore,
+) -> Scores:
+    """Score a finished run. By default the episodes are those of its last evaluation."""
+    if episodes is not None and not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"--episodes: expected 1 to {MAX_EPISODES:,}")
+    with open_trained(run, overrides) as trained, ExitStack() as stack:
+        count = episodes or trained.settings.final_episodes
+        rounds = trained.player.evaluate(
+            trained.run.config.seed if seed is None else seed, count, ["trace"] * bool(trace)
+        )
+        if trace:
+            rows = csv.writer(stack.enter_context(trace.open("w", newline="")), lineterminator="\n")
+            rows.writerow(["sender", "start_us", "end_us", "episode"])
+
+        def watched() -> Iterator["Round"]:
+            done = 0
+            for played in rounds:
+                if trace:
+                    rows.writerows(played.transmissions(first_episode=done))
+                done += len(played.episodes)
+                on_progress(done / count)
+                yield played
+
+        return Tally(watched(), trained.player.worlds.spec.step_limit == 1).scores() | {"episodes": count}
