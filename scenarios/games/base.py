@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -29,7 +29,7 @@ class Game(ABC):
     An array that a game has returned is never changed afterwards, by the game or by its caller.
     """
 
-    Settings: ClassVar[type[GameSettings]] = GameSettings
+    Settings: type[GameSettings] = GameSettings
 
     agents: int
     moves: int
@@ -134,3 +134,8 @@ class Game(ABC):
             self.truncated = self.truncated | (self.running & late)
             self.running = self.running & ~self.truncated
         return np.multiply(reward, running[:, None], dtype=np.float32)
+
+
+def join(*parts: np.ndarray) -> np.ndarray:
+    """Features side by side, as float32."""
+    return np.concatenate(parts, -1, dtype=np.float32)

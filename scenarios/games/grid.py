@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from scenarios.games.base import Game, GameSettings, StepLimit
+from scenarios.games.base import Game, GameSettings, StepLimit, join
 from scenarios.limits import MAX_GRID_SIZE, MAX_NODES, check_batch, check_cells
 
 MOVES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])  # stay, up, down, left, right, as (row, column)
@@ -140,5 +140,6 @@ class GridGame(Game):
         return np.stack([targets.take(cells), self.solid.take(cells), others], 2, dtype=np.float32)
 
 
-def join(*parts: np.ndarray) -> np.ndarray:
-    return np.concatenate(parts, -1, dtype=np.float32)
+def only_stay(held: np.ndarray) -> np.ndarray:
+    """The action mask in which the agents that are `held` cannot move."""
+    return ~held[..., None] | (np.arange(len(MOVES)) == STAY)

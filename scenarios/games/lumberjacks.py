@@ -6,8 +6,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from scenarios.games.base import StepLimit
-from scenarios.games.grid import AgentCount, GridGame, GridSettings, LossDb, join
+from scenarios.games.base import StepLimit, join
+from scenarios.games.grid import AgentCount, GridGame, GridSettings, LossDb
 from scenarios.limits import check_batch
 from scenarios.settings import SettingError
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from scenarios.games.base import StepLimit
-from scenarios.games.grid import STAY, AgentCount, GridGame, GridSettings, LossDb, join
+from scenarios.games.base import StepLimit, join
+from scenarios.games.grid import STAY, AgentCount, GridGame, GridSettings, LossDb, only_stay
 from scenarios.settings import SettingError, Settings
 
 STEP_REWARD, CATCH_REWARD = -0.1, 1.0
@@ -110,7 +110,7 @@ class PredatorPrey(GridGame):
         return join(*parts)
 
     def action_mask(self) -> np.ndarray:
-        return ~self.caught[..., None] | (np.arange(self.moves) == STAY)
+        return only_stay(self.caught)
 
     def targets(self) -> np.ndarray:
         return self.prey
