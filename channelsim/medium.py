@@ -1,0 +1,118 @@
+"""The air of one world: the frames on it, and who decodes them."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from channelsim.carrier import Carrier
+from channelsim.clock import ENDING, NEVER, WAKING, Clock, Signal
+from channelsim.frames import Frame, Transmission
+from channelsim.ledger import Ledger
+from channelsim.links import Links
+
+
+class Reception(Signal):
+    overhear: bool
+    timed: bool
+
+
+class Medium:
+    def __init__(
+        self, clock: Clock, links: Links, ledger: Ledger, sense_delay_us: int, fading: Iterator[np.ndarray] | None
+    ) -> None:
+        self._clock, self._links, self._ledger, self._fading = clock, links, ledger, fading
+        self._sense_delay_us = max(sense_delay_us, 1)  # frames that start together must not sense each other
+        self.on_air: list[Transmission] = []
+        self.carrier = Carrier(clock, links, self.on_air)
+        self.closes_us = NEVER  # the end of a game's window
+        self.receptions: dict[int, list[Reception]] = {}  # by node
+        self._overheard = False  # whether any protocol has ever asked to overhear
+        self._crowded = False  # whether a frame has joined others since the last end
+
+    def start(self, frame: Frame, row: int) -> Transmission:
+        clock, links, on_air = self._clock, self._links, self.on_air
+        sent = Transmission()
+        sent.env = clock
+        sent.callbacks = []
+        sent.frame = frame
+        sent.row = row
+        sent.start_us = now = clock._now
+        sent.end_us = end_us = now + frame.airtime_us
+        sent.sensed_us = now + self._sense_delay_us
+        sent.audible = links.audible[row]
+        sent.strong = links.strong[row]
+        if self._fading:
+            links.fade(sent, next(self._fading))
+        sent.decoded = sent.strong
+        if on_air:
+            self._crowded = not links.lossless
+        if not on_air or on_air[-1].end_us != end_us:
+            clock.call_at(end_us, ENDING, self._end)
+        on_air.append(sent)
+        self.carrier.note_start(sent)
+        return sent
+
+    def listen(self, node: int, timeout_us: int | None, overhear: bool) -> Reception:
+        reception = Reception()
+        reception.env = self._clock
+        reception.callbacks = []
+        reception.overhear = overhear
+        reception.timed = timeout_us is not None
+        self._overheard |= overhear
+        self.receptions.setdefault(node, []).append(reception)
+        if timeout_us is not None:
+            self._clock.call_at(self._clock._now + timeout_us, WAKING, partial(self._time_out, node, reception))
+        return reception
+
+    def cancel(self, nodes: int) -> None:
+        """End the waits of these nodes early. A reception without a timeout goes on."""
+        timed = [
+            (node, r) for node, waiting in self.receptions.items() if nodes >> node & 1 for r in waiting if r.timed
+        ]
+        self.carrier.cancel(nodes)
+        for node, reception in timed:
+            self._time_out(node, reception)
+
+    def _time_out(self, node: int, reception: Reception) -> None:
+        if reception.callbacks is not None:
+            self.receptions[node].remove(reception)
+            reception.fire(None)
+
+    def _end(self) -> None:
+        """End all the frames that end now, and only then wake anyone."""
+        now, on_air = self._clock._now, self.on_air
+        if self._crowded:
+            self._interfere()
+        if len(on_air) == 1 and on_air[0].end_us == now:
+            ended, remaining = on_air.copy(), []
+        else:
+            ended = [sent for sent in on_air if sent.end_us == now]
+            remaining = [sent for sent in on_air if sent.end_us != now]
+        self.carrier.note_ends(remaining)
+        for sent in ended:
+            self._ledger.enter_attempt(sent)
+        for sent in ended:
+            sent.fire(True)
+            if self._overheard or sent.frame.to is not None:
+                self._hand_over(sent)
+
+    def _interfere(self) -> None:
+        """Interference only grows between two ends, so it is enough to judge it just before each."""
+        on_air, senders = self.on_air, 0
+        for sent in on_air:
+            senders |= 1 << sent.frame.sender
+        for sent, survivors in zip(on_air, self._links.survivors(on_air), strict=True):
+            sent.deaf |= senders
+            sent.decoded &= survivors & ~senders
+        self._crowded = False
+
+    def _hand_over(self, sent: Transmission) -> None:
+        frame = sent.frame
+        for node in list(self.receptions) if self._overheard else [frame.to]:
+            if node in self.receptions and sent.decoded >> node & 1:
+                waiting = self.receptions[node]
+                self.receptions[node] = [] if node == frame.to else [r for r in waiting if not r.overhear]
+                for reception in waiting:
+                    if node == frame.to or reception.overhear:
+                        reception.fire(frame)
