@@ -5,6 +5,7 @@ from scenarios.errors import InputError
 MAX_NODES = 4096  # also agents
 MAX_WORLDS = 4096
 MAX_GRID_SIZE = 256
+MAX_MOVES = 4096
 MAX_STEP_LIMIT = 100_000
 MAX_BATCH_VALUES = 50_000_000  # numbers in one step of all worlds
 MAX_BATCH_CELLS = 20_000_000  # grid cells in all worlds
@@ -14,12 +15,17 @@ MAX_NESTING = 32
 MAX_VALUES = 300_000  # in one file, with aliases expanded
 
 
+def batch_values(agents: int, observation_size: int, state_size: int, has_sight: bool) -> int:
+    """The numbers in one step of one world."""
+    per_pair = 1 + observation_size * has_sight
+    return agents * (observation_size + state_size + agents * per_pair)
+
+
 def check_batch(worlds: int, agents: int, observation_size: int, state_size: int, has_sight: bool) -> None:
     """Refuse a number of worlds that is too large, outright or for this game."""
     if worlds > MAX_WORLDS:
         raise InputError(f"{worlds:,} worlds: the limit is {MAX_WORLDS:,}")
-    per_pair = 1 + observation_size * has_sight
-    values = worlds * agents * (observation_size + state_size + agents * per_pair)
+    values = worlds * batch_values(agents, observation_size, state_size, has_sight)
     if values > MAX_BATCH_VALUES:
         raise InputError(
             f"one step of {worlds:,} worlds of {agents:,} agents holds {values:,} numbers, and the limit is "

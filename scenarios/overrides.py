@@ -34,7 +34,7 @@ def apply_overrides(document: Document, overrides: Sequence[Override]) -> None:
     for override in (part for whole in overrides for part in _split(whole)):
         if override.key.partition(".")[0] == "learner":
             raise InputError(f"{override.origin}: {override.key}: learner settings apply only to training")
-        section_key, _, name = override.key.rpartition(".")
+        section_key = override.key.rpartition(".")[0]
         if _makes_choice(override):
             _keep_only(document, override.key, set(), named)
             for inner in _entries(override):

@@ -46,19 +46,19 @@ def plugin_names(group: str) -> list[str]:
     return sorted(entry_points(group=group).names)
 
 
-def load_plugin(name: str, group: str) -> Any:
-    """The object that `name` refers to. A bare name is looked up among the entry points of `group`."""
+def load_plugin(name: str, group: str | None = None) -> Any:
+    """The object that `name` refers to. A bare name is an entry point of `group`, or without a group a module."""
     if match := _FILE_PLUGIN.fullmatch(name):
         module = _load_file(Path(match["file"]).resolve())
         if not hasattr(module, match["name"]):
             own = (key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__)
             raise InputError(f"{match['file']} defines no {match['name']}. {nearest(match['name'], own, 'names')}")
         return getattr(module, match["name"])
-    if ":" not in name and name not in plugin_names(group):
+    if group and ":" not in name and name not in plugin_names(group):
         raise InputError(f"{name!r} is no installed plug-in; expected FILE.py:NAME or MODULE:NAME")
     try:
-        if ":" in name:
-            return pkgutil.resolve_name(name)
+        if ":" in name or not group:
+            return pkgutil.resolve_name(name if ":" in name else f"{name}:")
         return importlib.metadata.entry_points(group=group)[name].load()
     except Exception as error:
         raise InputError(f"cannot load {name}: {describe_failure(error)}") from error

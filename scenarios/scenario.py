@@ -80,7 +80,7 @@ def read_scenario(document: Document, overrides: Sequence[Override] = ()) -> Sce
     return Scenario(
         game=None if sections.game is None else read_game(document),
         nodes=sections.nodes,
-        traffic=sections.nodes and (sections.traffic or TrafficSettings()),
+        traffic=sections.traffic or (TrafficSettings() if sections.nodes else None),
         channel=sections.channel or ChannelSettings(),
         document=document,
     )

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scenarios.document import Document
-from scenarios.errors import InputError
+from scenarios.errors import InputError, RunError
 from scenarios.explain import nearest, shown
 from scenarios.games.base import Game, GameSettings
+from scenarios.games.guard import guard
 from scenarios.limits import check_batch
 from scenarios.plugins import describe_failure, load_plugin, plugin_names
 
@@ -41,12 +42,16 @@ def make_game(scenario: "Scenario") -> Game:
     game_class = _game_class(document)
     try:
         game = game_class(scenario.game)
+        if scenario.game.kind == "pettingzoo" or scenario.game.kind not in GAMES:
+            guard(game)
         game.reset([np.random.default_rng(0)])
         check_batch(1, game.agents, game.observation_size, game.state_size, game.has_sight)
     except InputError as error:
+        raise document.error(f"game.{error.key}".rstrip("."), str(error)) from error
+    except RunError as error:
         raise document.error("game", str(error)) from error
-    except Exception as error:
-        raise document.error("game.kind", f"the game fails to start: {describe_failure(error)}") from error
+    except (Exception, SystemExit) as error:
+        raise document.error("game", f"the game fails to start: {describe_failure(error)}") from error
     return game
 
 
@@ -61,4 +66,8 @@ def _game_class(document: Document) -> type[Game]:
         raise document.error("game.kind", str(error)) from error
     if not (isinstance(game_class, type) and issubclass(game_class, Game)):
         raise document.error("game.kind", f"expected a subclass of scenarios.games.Game, got {kind}")
+    if not (isinstance(game_class.Settings, type) and issubclass(game_class.Settings, GameSettings)):
+        raise document.error(
+            "game.kind", "expected the game's Settings to be a subclass of scenarios.games.GameSettings"
+        )
     return game_class

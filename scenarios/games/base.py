@@ -102,6 +102,10 @@ class Game(ABC):
         """Which worlds are out of time: bool [W]."""
         return self.steps >= self.step_limit
 
+    def cautions(self) -> list[str]:
+        """What `channelsim check` should tell the user after its trial."""
+        return []
+
     @cached_property
     def observation_size(self) -> int:
         return self.observe().shape[-1]
@@ -112,7 +116,7 @@ class Game(ABC):
 
     def reset(self, rngs: Sequence[np.random.Generator]) -> None:
         """Start as many worlds as there are generators."""
-        if 0 < self.worlds < len(rngs):  # the sizes are known once a world has been laid out
+        if self.worlds:  # the sizes are known once a world has been laid out
             check_batch(len(rngs), self.agents, self.observation_size, self.state_size, self.has_sight)
         self.worlds = len(rngs)
         self.steps = 0

@@ -14,7 +14,7 @@ def fixed_cycle(observation: np.ndarray, step: int, green_steps: int = 3) -> np.
 
 
 def longest_queue(observation: np.ndarray, step: int, margin: float = 0.075) -> np.ndarray:
-    """Give green to the phase with the longer queues, once they lead by `margin` of a road's length: a change costs time."""
+    """Give green to the phase with the longer queues, once they lead by `margin` of a road's length."""
     queues = observation[..., DENSITY] * (1 - observation[..., SPEED])
     by_phase = queues.reshape(*queues.shape[:-1], 2, 2).sum(-1)
     return (by_phase + margin * observation[..., PHASE]).argmax(-1)

@@ -48,7 +48,7 @@ class GridGame(Game):
 
         self.row_column = np.indices((self._width, self._width)).reshape(2, -1).T - self._border
         self.scaled = (self.row_column * (2 / (size - 1)) - 1).astype(np.float32)
-        self._outside = ((self.row_column < 0) | (self.row_column >= size)).any(1)
+        self._outside = np.asarray(((self.row_column < 0) | (self.row_column >= size)).any(1))
         self._inside = np.flatnonzero(~self._outside)
         self._centre_m = ((self.row_column[:, ::-1] + 0.5) * self.cell_m).astype(np.float32)
         self._one_hot = np.eye(size, dtype=np.float32)
@@ -115,13 +115,14 @@ class GridGame(Game):
         place = self.row_column[self.cell]
         offset = place[:, None] - place[:, :, None]
         sees = (np.abs(offset).max(-1) <= self.vision) & ~np.eye(self.agents, dtype=bool)
-        world, _, seen = pairs = np.nonzero(sees)
-        in_view = np.abs(offset[pairs][:, None] + self._window).max(-1) <= self.vision
+        world, watcher, seen = np.nonzero(sees)
+        in_view = np.abs(offset[world, watcher, seen, None] + self._window).max(-1) <= self.vision
         windows = self._windows()[world, seen] * in_view[:, None]
         views = np.zeros((*sees.shape, self.observation_size), np.float32)
         known = join(*self.code(self.cell), *self.visible_senses())[world, seen]
-        views[(*pairs, slice(known.shape[1]))] = known
-        views[(*pairs, slice(-_LAYERS * len(self._window), None))] = windows.reshape(-1, _LAYERS * len(self._window))
+        views[world, watcher, seen, : known.shape[1]] = known
+        length = _LAYERS * len(self._window)
+        views[world, watcher, seen, -length:] = windows.reshape(-1, length)
         return sees, views
 
     def visible_senses(self) -> list[np.ndarray]:

@@ -59,7 +59,7 @@ class Lumberjacks(GridGame):
             reward += FELL_REWARD * (beside & falls[:, None]).sum(2)
             self.standing = self.standing & ~falls
             self.solid[self.world, self.tree] = self.standing
-        return reward, ~self.standing.any(1)
+        return reward, self.standing.sum(1) == 0
 
     def senses(self) -> list[np.ndarray]:
         return [self.bump_move[..., None] == np.arange(1, self.moves)]
