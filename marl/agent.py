@@ -1,16 +1,16 @@
 """The agent that every algorithm shares: fuse the observation, encode the inbox, recur, and speak."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from marl.batch import Batch, Links, Records
-from marl.encoders import Inbox, SumEncoder
-from marl.recurrence import Pullback, Unrolled
+from marl.encoders import AttentionEncoder, Inbox, SumEncoder
+from marl.kernels import LEVELS
+from marl.recurrence import Hearing, recur
 from marl.shapes import Shapes
-
-LEVELS = 255  # a message value is one byte
 
 
 class Agent(nn.Module):
@@ -27,14 +27,14 @@ class Agent(nn.Module):
         self.shapes, self.content, self.headers = shapes, content, headers
         self.fuser = nn.Linear(shapes.observation + shapes.moves + 1, shapes.hidden)
         bound = self.fuser.in_features**-0.5
-        self.identity = (
-            nn.Parameter(torch.empty(shapes.agents, shapes.hidden).uniform_(-bound, bound)) if agent_id else None
-        )
+        identity = torch.empty(shapes.agents, shapes.hidden).uniform_(-bound, bound)
+        self.identity = nn.Parameter(identity) if agent_id else None
         self.input_norm = nn.LayerNorm(shapes.hidden)
         self.core = nn.GRUCell(shapes.hidden, shapes.hidden)
         self.output_norm = nn.LayerNorm(shapes.hidden)
-        self.encoder = encoder
+        self.encoder: Any = encoder
         self.hears_before_core = encoder is not None and not getattr(encoder, "after_core", False)
+        self.compiled = not self.hears_before_core or type(encoder) in (SumEncoder, AttentionEncoder)
         if encoder is not None:
             self.voice = nn.Linear(shapes.hidden, shapes.message)
             nn.init.orthogonal_(self.voice.weight, gain=4)  # so that a first message is about as large as the state
@@ -54,18 +54,35 @@ class Agent(nn.Module):
 
     def step(self, records: Records, before: Tensor | None) -> tuple[Tensor, Tensor]:
         """The hidden states and the features, one step on from the hidden states `before` (None at the start)."""
-        fused = self.fuse(records.inputs)
+        fused, links = self.fuse(records.inputs), self._links(records)
         before = torch.zeros_like(fused) if before is None else before
-        links = self._links(records)
-        hidden = self._advance(fused.flatten(0, 1), before.flatten(0, 1), links).view_as(fused)
+        inputs, first = fused.flatten(0, 1), before.flatten(0, 1)
+        if self._runs_compiled(fused) and not torch.is_grad_enabled():
+            hidden = recur(self.core, inputs, first, [len(inputs)], self._hearing(links)).view_as(fused)
+        else:
+            hidden = self.advance(inputs, first, links).view_as(fused)
         return hidden, self._features(hidden, lambda: before, links)
 
     def unroll(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """What `step` gives at each record of whole episodes."""
-        fused = self.fuse(batch.inputs)
-        links = self._links(batch)
-        hidden = self._recur(fused.flatten(0, 1), batch, links).view_as(fused)
+        fused, links = self.fuse(batch.inputs), self._links(batch)
+        inputs, sizes = fused.flatten(0, 1), [size * batch.agents for size in batch.sizes]
+        if self._runs_compiled(fused):
+            hidden = recur(self.core, inputs, None, sizes, self._hearing(links)).view_as(fused)
+        else:
+            states = [inputs.new_zeros(sizes[0], self.shapes.hidden)]
+            by_time = [None] * len(sizes) if links is None else batch.links_by_time(links)
+            for step, arrived in zip(inputs.split(sizes), by_time, strict=True):
+                states.append(self.advance(step, states[-1][: len(step)], arrived))
+            hidden = torch.cat(states[1:]).view_as(fused)
         return hidden, self._features(hidden, lambda: batch.previous(hidden), links)
+
+    def advance(self, fused: Tensor, before: Tensor, links: Links | None) -> Tensor:
+        """One step of the recurrence, for any encoder on any device."""
+        return self.core(fused + self._listen(before, before, links) if self.hears_before_core else fused, before)
+
+    def _runs_compiled(self, fused: Tensor) -> bool:
+        return self.compiled and fused.is_cpu and self.tamper is None
 
     def _links(self, records: Records) -> Links | None:
         if self.encoder is None:
@@ -73,59 +90,17 @@ class Agent(nn.Module):
         links = records.links if self.tamper is None else self.tamper(records.links)
         return links if self.headers else links._replace(header=torch.zeros_like(links.header))
 
-    def _inbox(self, before: Tensor, links: Links) -> tuple[Tensor, Inbox]:
-        said = self.speak(before)
-        return said, Inbox(links.receiver, said.index_select(0, links.sender), links.header)
+    def _hearing(self, links: Links | None) -> Hearing | None:
+        if links is None or not self.hears_before_core:
+            return None
+        return Hearing(links, self.voice if self.content else None, self.encoder.pooling(links.header))
 
     def _listen(self, hidden: Tensor, before: Tensor, links: Links | None) -> Tensor:
-        assert self.encoder is not None and links is not None
-        return self.encoder(hidden, *self._inbox(before, links))
-
-    def _advance(self, fused: Tensor, before: Tensor, links: Links | None) -> Tensor:
-        return self.core(fused + self._listen(before, before, links) if self.hears_before_core else fused, before)
+        assert links is not None
+        said = self.speak(before)
+        return self.encoder(hidden, said, Inbox(links.receiver, said.index_select(0, links.sender), links.header))
 
     def _features(self, hidden: Tensor, before: Callable[[], Tensor], links: Links | None) -> Tensor:
         if self.encoder is not None and not self.hears_before_core:
             hidden = hidden + self._listen(hidden.flatten(0, 1), before().flatten(0, 1), links).view_as(hidden)
         return self.output_norm(hidden)
-
-    def _recur(self, fused: Tensor, batch: Batch, links: Links | None) -> Tensor:
-        sizes = [size * batch.agents for size in batch.sizes]
-        training = torch.is_grad_enabled()
-        if links is None or not self.hears_before_core:
-            run = Unrolled(self.core, fused, sizes)
-            return run.attach(fused, run.before()) if training else run.hidden
-
-        by_time = batch.links_by_time(links)
-        if training and type(self.encoder) is not SumEncoder:
-            states = [fused.new_zeros(sizes[0], self.shapes.hidden)]
-            for inputs, arrived in zip(fused.split(sizes), by_time, strict=True):
-                before = states[-1] if len(states[-1]) == len(inputs) else states[-1][: len(inputs)]
-                states.append(self._advance(inputs, before, arrived))
-            return torch.cat(states[1:])
-
-        run = Unrolled(self.core, fused, sizes, lambda t, before: self._listen(before, before, by_time[t]))
-        if not training:
-            return run.hidden
-        # With the states known, the encoder's weights get their gradients from one pass over all time steps.
-        before = run.before()
-        return run.attach(fused + self._listen(before, before, links), before, self._pullback(before, links, by_time))
-
-    @torch.no_grad()
-    def _pullback(self, before: Tensor, links: Links, by_time: list[Links]) -> Pullback | None:
-        """The gradient from what a sum encoder heard back to the senders' states, without autograd's cost per step."""
-        if not self.content:
-            return None
-        assert isinstance(self.encoder, SumEncoder)
-        counts = [len(step.sender) for step in by_time]
-        active = self.encoder.read(self._inbox(before, links)[1]).sign_().split_with_sizes(counts)
-        level = self.voice(before.index_select(0, links.sender)).sigmoid_()
-        slopes = (2 * level * (1 - level)).split_with_sizes(counts)
-        read_weight, voice_weight = self.encoder.content.weight, self.voice.weight
-
-        def pull(t: int, d_heard: Tensor, d_before: Tensor) -> None:
-            if counts[t]:
-                d_content = d_heard.index_select(0, by_time[t].receiver).mul_(active[t]) @ read_weight
-                d_before.index_add_(0, by_time[t].sender, d_content.mul_(slopes[t]) @ voice_weight)
-
-        return pull

@@ -1,8 +1,10 @@
 """From settings and a simulator's spec to a policy and its learner."""
 
 from dataclasses import replace
+from importlib import import_module
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 
 from bridge.records import Spec
@@ -39,6 +41,8 @@ def prepare_torch(device: str) -> torch.device:
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("--device cuda: this torch finds no CUDA device; use --device cpu")
     torch.set_num_threads(1)
+    import_module("scipy.linalg.cython_blas")  # the compiled loop's BLAS, which must be loaded to be limited
+    threadpool_limits(1)
     return torch.device(device)
 
 

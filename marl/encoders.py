@@ -20,6 +20,16 @@ class Inbox(NamedTuple):
     header: Tensor  # [E, shapes.header]
 
 
+class Pooling(NamedTuple):
+    """A sum or an attention encoder, in the terms of the compiled loop. A sum has keys of size 0."""
+
+    read_weight: Tensor
+    header_value: Tensor
+    header_key: Tensor
+    query_weight: Tensor
+    query_bias: Tensor
+
+
 class SumEncoder(nn.Module):
     """CLOVER's encoder: the sum, over received messages, of one shared layer."""
 
@@ -28,13 +38,14 @@ class SumEncoder(nn.Module):
         self.content = nn.Linear(shapes.message, shapes.hidden, bias=False)
         self.header = nn.Linear(shapes.header, shapes.hidden)
 
-    def read(self, inbox: Inbox) -> Tensor:
-        """[E, H]: each message's term of the sum."""
-        return self.header(inbox.header).addmm_(inbox.content, self.content.weight.t()).relu_()
-
     def forward(self, hidden: Tensor, own: Tensor, inbox: Inbox) -> Tensor:
         """From each agent's hidden state [A, H] and its own last message, what it heard [A, H]."""
-        return torch.zeros_like(hidden).index_add_(0, inbox.receiver, self.read(inbox))
+        terms = (self.content(inbox.content) + self.header(inbox.header)).relu_()
+        return torch.zeros_like(hidden).index_add_(0, inbox.receiver, terms)
+
+    def pooling(self, header: Tensor) -> Pooling:
+        nothing = header.new_empty(0, 0)
+        return Pooling(self.content.weight, self.header(header), nothing, nothing, nothing.view(0))
 
 
 def attend(query: Tensor, own_key: Tensor, own_value: Tensor, keys: Tensor, values: Tensor, receiver: Tensor) -> Tensor:
@@ -58,14 +69,20 @@ class AttentionEncoder(nn.Module):
         self.value_size = max(1, shapes.message - self.key_size)
         self.query = nn.Linear(shapes.hidden, self.key_size)
         self.value = nn.Linear(self.value_size, shapes.hidden, bias=False)
-        self.header = nn.Linear(shapes.header, self.key_size + shapes.hidden)
+        self.header_key = nn.Linear(shapes.header, self.key_size)
+        self.header_value = nn.Linear(shapes.header, shapes.hidden)
+        self.unread = shapes.message - self.value_size
 
     def forward(self, hidden: Tensor, own: Tensor, inbox: Inbox) -> Tensor:
-        header_key, header_value = self.header(inbox.header).split([self.key_size, hidden.shape[1]], 1)
-        keys = inbox.content[:, : self.key_size] + header_key
-        values = (self.value(inbox.content[:, -self.value_size :]) + header_value).relu_()
+        keys = inbox.content[:, : self.key_size] + self.header_key(inbox.header)
+        values = (self.value(inbox.content[:, -self.value_size :]) + self.header_value(inbox.header)).relu_()
         own_value = self.value(own[:, -self.value_size :]).relu_()
         return attend(self.query(hidden), own[:, : self.key_size], own_value, keys, values, inbox.receiver)
+
+    def pooling(self, header: Tensor) -> Pooling:
+        read_weight, scale = nn.functional.pad(self.value.weight, (self.unread, 0)), self.key_size**-0.5
+        query = scale * self.query.weight, scale * self.query.bias
+        return Pooling(read_weight, self.header_value(header), self.header_key(header), *query)
 
 
 class TransformerEncoder(nn.Module):
