@@ -94,6 +94,10 @@ class Game(ABC):
         """Who sees whom, bool [W, i, j], and i's observation re-centred on j, float32 [W, i, j, O]."""
         raise NotImplementedError
 
+    def sees_target(self, observation: np.ndarray) -> np.ndarray | None:
+        """Whether each observation [..., O] shows what the team looks for. Only behaviour analysis asks."""
+        return None
+
     def won(self) -> np.ndarray | bool:
         """Which of the worlds that have just ended count as a success: bool [W]."""
         return True
