@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from scenarios.errors import InputError, RunError
 
 Submit = Callable[[Job, Path], Future[Outcome]]
 OnProgress = Callable[[str, float], None]  # a job's id, and its share done
+Executor = Callable[[OnProgress], AbstractContextManager[Submit]]
 
 CONNECT_TIMEOUT_S = 10
 

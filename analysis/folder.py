@@ -10,9 +10,10 @@ import filelock
 import msgspec
 import pandas as pd
 
-from marl.storage import PARTIAL, write_whole
 from analysis.job import Outcome, write_files
-from analysis.results import MANIFEST, Manifest, Results
+from analysis.manifest import MANIFEST, Manifest
+from analysis.results import Results
+from marl.storage import PARTIAL, write_whole
 from scenarios.errors import InputError
 
 LOCK = ".lock"

@@ -8,20 +8,28 @@ import pandas as pd
 
 from analysis import summary as tables
 from analysis.cautions import cautions
+from analysis.csv_tables import write_table
 from analysis.figures import scores
 from analysis.figures.chart import name_of
 from analysis.figures.gain import HOPS, LOOKAHEAD, gain_figures
 from analysis.figures.joint_actions import joint_action_maps
 from analysis.figures.losses import loss_causes
 from analysis.figures.panels import describe
-from analysis.csv_tables import write_table
 from analysis.gain_model import FEWEST_VALUES, PARAMETERS, GainFit, fit_gain_model
 from analysis.page import Section, number, write_page
 from analysis.results import FAILED, PENDING, Results
 from analysis.statistics import lower_is_better
 from scenarios.errors import InputError
 
-LEARNING_SCORES = ["return_mean", "length_mean", "success_rate", "send_rate", "delivery_ratio", "modes", "joint_entropy"]
+LEARNING_SCORES = [
+    "return_mean",
+    "length_mean",
+    "success_rate",
+    "send_rate",
+    "delivery_ratio",
+    "modes",
+    "joint_entropy",
+]
 CHANNEL_SCORES = ["delivery_ratio", "goodput_mbps", "delay_us_mean"]
 
 
@@ -44,7 +52,7 @@ def write_report(folder: Path) -> list[str]:
     )
     direction = "lower" if lower_is_better(manifest.score) else "higher"
     subtitle = (
-        f"Task: {manifest.task}. {len(results.finished)} of {len(results.runs)} runs finished, at {len(summary)} points. "
+        f"Task: {manifest.task}. {len(results.finished)} of {len(results.runs)} runs finished. "
         f"The score is {manifest.score}, and {direction} is better. Run with channelsim {manifest.version}."
     )
     write_page(folder / "report.html", manifest.title, subtitle, notes, sections)
@@ -76,7 +84,9 @@ def _figures(results: Results, summary: pd.DataFrame) -> Iterator[Section]:
 def _scores(results: Results, summary: pd.DataFrame, target: float | None) -> Section:
     manifest = results.manifest
     table = summary[[*results.point, "seeds", *(name for name in (FAILED, PENDING) if summary[name].any())]].copy()
-    for name in dict.fromkeys([manifest.score, "auc", *(CHANNEL_SCORES if manifest.task == "measure" else LEARNING_SCORES)]):
+    for name in dict.fromkeys(
+        [manifest.score, "auc", *(CHANNEL_SCORES if manifest.task == "measure" else LEARNING_SCORES)]
+    ):
         if name in summary and summary[name].notna().any():
             table[name] = list(map(number, summary[name], summary[f"{name}_ci95"]))
         if f"theory_{name}" in summary:
@@ -132,7 +142,9 @@ def _gain_models(results: Results) -> Iterator[Section]:
 
 
 def _judge_fit(fit: GainFit, score: str) -> str:
-    text = f"Fitted to single runs: {score} = J0 + As s + At t + Ast s t, where s = 1 - exp(-a k) and t = 1 - exp(-b l)."
+    text = (
+        f"Fitted to single runs: {score} = J0 + As s + At t + Ast s t, where s = 1 - exp(-a k) and t = 1 - exp(-b l)."
+    )
     if not fit.p_flat < 0.05:
         return f"{text} The fit is no better than a constant: these runs show no gain of this shape from k or l."
     if fit.p_lack_of_fit < 0.05:

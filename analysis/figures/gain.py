@@ -1,5 +1,6 @@
 """The gain model's figures, each beside the measured points."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -55,7 +56,9 @@ def _whole_gain(gains: pd.DataFrame, fit: GainFit, key: str, along: str) -> Char
     label_panels([axes], name_of(along), label)
     add_legend(figure, LEGEND)
     kind = "spatial" if key == HOPS else "temporal"
-    return Chart(f"gain_{kind}", f"The {kind} gain: what raising {SYMBOLS[key]} from {low} to {high} brings.", figure, table)
+    return Chart(
+        f"gain_{kind}", f"The {kind} gain: what raising {SYMBOLS[key]} from {low} to {high} brings.", figure, table
+    )
 
 
 def _contours(means: pd.DataFrame, fit: GainFit) -> Chart:
@@ -83,7 +86,7 @@ def _marginal_gains(gains: pd.DataFrame, fit: GainFit) -> Chart:
         values = sorted(gains[key].unique())
         ends = {"smallest": gains[other].min(), "largest": gains[other].max()}
         for (end, at), colour, shift in zip(ends.items(), COLOURS, (-0.05, 0.05), strict=False):
-            steps = zip(values, values[1:], strict=False)
+            steps = itertools.pairwise(values)
             table = pd.DataFrame([_step(gains, fit, key, low, high, other, at) for low, high in steps])
             (handles[f"other key at its {end}"],) = axes.plot(table["to"], table["fitted"], color=colour)
             _measured(axes, table, "to", colour, shift)

@@ -12,7 +12,7 @@ COLUMNS = {cause: "delivery_ratio" if cause == "delivered" else f"lost_{cause}" 
 
 def loss_causes(summary: pd.DataFrame, keys: list[str]) -> Iterator[Chart]:
     shares = {cause: column for cause, column in COLUMNS.items() if column in summary and summary[column].sum() > 0}
-    points = summary[summary[list(shares.values())].sum(axis=1) > 0]
+    points = summary[(summary[list(shares.values())].sum(axis=1) > 0) & (summary["bound"] == "")]
     if points.empty:
         return
     # Each arm's bars run along the first key that it sweeps. Arms that sweep nothing stand together.

@@ -12,7 +12,7 @@ from analysis.figures.chart import COLOURS, MARKERS, name_of
 
 PANELS_PER_FIGURE = 12
 BESIDE_SHADES = ["#CC79A7", "#D55E00", "#555555", "#E69F00"]  # colours that viridis lacks
-BOUND_LINES = {"": "-", "floor": ":", "ceiling": "--"}
+BOUND_LOOKS = {"floor": {"ls": ":", "color": "#777777"}, "ceiling": {"ls": "--", "color": "#111111"}}
 
 
 @dataclass
@@ -70,6 +70,7 @@ class Lines:
     def __init__(self, arms: list[str], rows: pd.DataFrame, key: str | None = None) -> None:
         """With `key`, the one arm that sweeps it gets a line for each value."""
         self.arms, self.key = arms, key
+        self.bounds = rows.groupby("bound")["arm"].nunique()
         self.values = ordered_values(rows[key]) if key else []
         self.title = name_of(key) if key and (rows[key] != "").all() else ""
 
@@ -86,8 +87,10 @@ class Lines:
             bound = line["bound"].iloc[0] if line["bound"].nunique() == 1 else ""
             index = self.arms.index(arm)
             colours = BESIDE_SHADES if self.key else COLOURS
-            look = {"color": colours[index % len(colours)], "marker": MARKERS[index % len(MARKERS)]}
-            yield arm if bound in arm else f"{arm} ({bound})", look | {"ls": BOUND_LINES[bound]}, line
+            look = {"color": colours[index % len(colours)], "marker": MARKERS[index % len(MARKERS)], "ls": "-"}
+            if bound:  # one floor or ceiling has the same look in every figure; several need their arms' colours
+                look |= BOUND_LOOKS[bound] if self.bounds[bound] == 1 else {"ls": BOUND_LOOKS[bound]["ls"]}
+            yield arm if bound in arm else f"{arm} ({bound})", look, line
 
 
 def line_key(rows: pd.DataFrame, keys: list[str]) -> str | None:

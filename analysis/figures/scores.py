@@ -170,7 +170,7 @@ def _reference(axes: Axes, point: pd.Series, score: str, look: dict[str, Any]) -
 
 
 def _keep_bands_from_ruling(axes: Axes, steps: pd.Series, low: pd.Series, high: pd.Series, colour: Any) -> None:
-    """Draw a band without letting it set the scale: with two or three seeds, one wide spot would flatten every curve."""
+    """Draw a band without letting it set the scale: with few seeds, one wide spot would flatten every curve."""
     limits = axes.dataLim.frozen()
     axes.fill_between(steps, low, high, color=colour, alpha=0.16, lw=0)
     axes.dataLim.set(limits)

@@ -15,6 +15,7 @@ class Information(NamedTuple):
     bits: float
     shuffled_bits: float
     shuffled_p95_bits: float
+    subject_bits: float  # the subject's entropy, which no signal can exceed
 
 
 def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
@@ -30,10 +31,17 @@ def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def information(signal: np.ndarray, subject: np.ndarray, rng: np.random.Generator) -> Information:
-    """What `signal` says about `subject`. The estimate is biased upwards; the shuffles show by how much."""
+    """What `signal` says about `subject`. The estimate is biased upwards, and the shuffles show by how much.
+
+    A shuffle rotates the signal by a random offset. Neighbouring steps are alike, and dealing them out one by one
+    would understate what chance alone can give.
+    """
     signal, subject = labels(signal), labels(subject)
-    shuffled = [mutual_information(rng.permutation(signal), subject) for _ in range(SHUFFLES)]
-    return Information(mutual_information(signal, subject), float(np.mean(shuffled)), float(np.quantile(shuffled, 0.95)))
+    shuffled = [
+        mutual_information(np.roll(signal, shift), subject) for shift in rng.integers(1, max(len(signal), 2), SHUFFLES)
+    ]
+    bits, most = mutual_information(signal, subject), mutual_information(subject, subject)
+    return Information(bits, float(np.mean(shuffled)), float(np.quantile(shuffled, 0.95)), most)
 
 
 def labels(values: np.ndarray) -> np.ndarray:
