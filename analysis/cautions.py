@@ -29,20 +29,20 @@ def cautions(results: Results, summary: pd.DataFrame) -> Iterator[str]:
 
 
 def _degenerate_graphs(points: pd.DataFrame) -> Iterator[str]:
-    """The floor and the ceiling are empty and full by design, so they do not hide what the other points share."""
-    real = points[points["bound"] == ""]
-    delivery = (points if real.empty else real).reindex(columns=["delivery_ratio"])["delivery_ratio"].fillna(0)
-    where = "every point" if len(real) in (0, len(points)) else "every point apart from the floor and the ceiling"
+    """The floor, the ceiling and silent teams are empty or full by design, and must not hide what the others share."""
+    sending = points[points["send_rate"] > 0] if "send_rate" in points else points
+    if sending.empty:
+        yield "No agent sends at any point, so the graphs are empty and the channel plays no part."
+        return
+    real = sending[sending["bound"] == ""]
+    judged = sending if real.empty else real
+    delivery = judged.reindex(columns=["delivery_ratio"])["delivery_ratio"].fillna(0)
+    where = "every point" if len(judged) == len(points) else "every point with a real protocol and a team that sends"
+    ending = "A flat curve here is no finding about the channel."
     if (delivery < ALMOST_NONE).all():
-        yield (
-            f"The graphs are empty at {where}: next to no frame is delivered. "
-            "A flat curve here is no finding about the channel."
-        )
+        yield f"The graphs are empty at {where}: next to no frame is delivered. {ending}"
     elif (delivery > ALMOST_ALL).all():
-        yield (
-            f"The graphs are full at {where}: next to every frame reaches all its receivers. "
-            "A flat curve here is no finding about the channel."
-        )
+        yield f"The graphs are full at {where}: next to every frame reaches all its receivers. {ending}"
 
 
 def _changes_nothing(results: Results, key: str) -> bool:

@@ -128,13 +128,13 @@ def replay(
 
 def _one_run(folder: Path) -> Path:
     from analysis.manifest import MANIFEST
-    from analysis.trained_runs import labelled_runs
+    from analysis.trained_runs import runs_in
 
     if not (folder / MANIFEST).exists():
         return folder
-    path, label = labelled_runs(folder)[0]
-    say(f"This is a study, so its first finished run is used: {path} ({label})")
-    return path
+    first = runs_in(folder)[0]
+    say(f"This is a study, so its first finished run is used: {first.folder.path} ({first.label})")
+    return first.folder.path
 
 
 def _output_folder(path: Path) -> Path:

@@ -37,7 +37,7 @@ class Point:
 
 
 def study_points(study: StudySettings, document: Document) -> list[Point]:
-    trained = find_trained(study.runs, document) if study.runs else []
+    trained = find_trained(study.runs, study.arms, document) if study.runs else []
     points = (
         point
         for label, variant in (study.variants or {"": Variant()}).items()

@@ -22,6 +22,7 @@ _TASKS_OF_KEY = {
     "target": ("train",),
     "seconds": ("measure",),
     "runs": ("evaluate",),
+    "arms": ("evaluate",),
     "episodes": ("evaluate",),
 }
 
@@ -81,6 +82,7 @@ class StudySettings(_Design):
     target: float | None = None
     seconds: float = Field(1, gt=0, le=1e6)
     runs: Names | None = None
+    arms: Names | None = None
     episodes: int | None = Field(None, ge=1, le=MAX_EPISODES)
 
     @field_validator("variants", mode="before")

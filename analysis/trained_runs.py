@@ -1,17 +1,19 @@
 """Finding trained runs, and telling which of them differ only in their seed."""
 
 import hashlib
-from collections import Counter
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from analysis.job import Files, fingerprint, run_files
 from analysis.manifest import MANIFEST
 from marl.run_folder import CONFIG, POLICY, RunFolder, holds_run
 from scenarios.document import Document, Override
 from scenarios.errors import InputError
+from scenarios.explain import nearest
 from scenarios.games import make_game
 from scenarios.scenario import Scenario
 
@@ -40,49 +42,53 @@ class TrainedRun:
         return scenario
 
 
-def find_trained(names: list[str], document: Document) -> list[TrainedRun]:
-    """Each name is a run folder, a folder of them, or a study of task train."""
+class Found(NamedTuple):
+    folder: RunFolder
+    arm: str  # in its study, or else its algorithm
+    label: str  # the arm and its swept values
+
+
+def find_trained(names: list[str], arms: list[str] | None, document: Document) -> list[TrainedRun]:
+    """The runs in the named folders, or those of them that belong to `arms`."""
     try:
         folders = [document.folder_of("runs") / Path(name).expanduser() for name in names]
-        found = {path.resolve(): label for folder in folders for path, label in labelled_runs(folder)}
-        runs = [(RunFolder.open(path), label) for path, label in found.items()]
-        for run, _ in runs:
-            if not run.finished:
-                raise InputError(f"{run.path} has not finished training")
+        runs = list({run.folder.path.resolve(): run for folder in folders for run in runs_in(folder)}.values())
     except InputError as error:
         raise document.error("runs", str(error)) from None
+    known = dict.fromkeys(run.arm for run in runs)
+    for arm in arms or ():
+        if arm not in known:
+            raise document.error("arms", f"no trained run belongs to {arm}. {nearest(arm, known, 'arms')}")
 
-    settings = [_without_seed(run) for run, _ in runs]
-    first: dict[tuple[str, str], RunFolder] = {}
-    for (run, label), setting in zip(runs, settings, strict=True):
-        first.setdefault((label or run.config.algorithm, setting), run)
-    rivals = Counter(label for label, _ in first)
-    taken: Counter[str] = Counter()
-    labels = {}
-    for (label, setting), run in first.items():
-        name = label if rivals[label] == 1 else f"{label} ({run.path.name})"
-        taken[name] += 1
-        labels[label, setting] = name if taken[name] == 1 else f"{name} {taken[name]}"
-    return [
-        TrainedRun(run, labels[label or run.config.algorithm, setting])
-        for (run, label), setting in zip(runs, settings, strict=True)
-    ]
+    # Runs with other settings must never pass for further seeds, so they get other labels.
+    settings: dict[str, dict[str, list[RunFolder]]] = {}
+    for folder, arm, label in runs:
+        if not arms or arm in arms:
+            if not folder.finished:
+                raise document.error("runs", f"{folder.path} has not finished training")
+            settings.setdefault(label, {}).setdefault(_without_seed(folder), []).append(folder)
+    trained = []
+    for label, groups in settings.items():
+        names = [group[0].path.name for group in groups.values()]
+        for name, group in zip(names, groups.values(), strict=True):
+            place = name if names.count(name) == 1 else os.path.relpath(group[0].path, document.folder_of("runs"))
+            trained += [TrainedRun(folder, label if len(groups) == 1 else f"{label} ({place})") for folder in group]
+    return trained
 
 
-def labelled_runs(folder: Path) -> list[tuple[Path, str]]:
-    """The run folders that `folder` is or holds. Only a study gives them labels."""
-    if holds_run(folder):
-        return [(folder, "")]
+def runs_in(folder: Path) -> list[Found]:
+    """The runs of a run folder, a folder of them, or a study of task train."""
     if (folder / MANIFEST).exists():
         found = list(_runs_of_study(folder))
     else:
-        found = [(path.parent, "") for path in sorted(folder.glob(f"*/{CONFIG}"))]
+        paths = [folder] if holds_run(folder) else [path.parent for path in sorted(folder.glob(f"*/{CONFIG}"))]
+        found = [Found(run, run.config.algorithm, run.config.algorithm) for run in map(RunFolder.open, paths)]
     if not found:
         raise InputError(f"{folder}: expected a run folder, a folder of them, or a study with finished training runs")
     return found
 
 
-def _runs_of_study(folder: Path) -> Iterator[tuple[Path, str]]:
+def _runs_of_study(folder: Path) -> Iterator[Found]:
     from analysis.results import Results
 
     results = Results.read(folder)
@@ -90,7 +96,7 @@ def _runs_of_study(folder: Path) -> Iterator[tuple[Path, str]]:
         if not holds_run(path := folder / "runs" / row["run"]):
             raise InputError(f"{folder} has its tables but not its trained runs. Run its study again with a new --out")
         swept = (f"{key.rpartition('.')[2]} = {row[key]}" for key in results.manifest.keys if row[key])
-        yield path, ", ".join([row["arm"], *swept])
+        yield Found(RunFolder.open(path), row["arm"], ", ".join([row["arm"], *swept]))
 
 
 def _without_seed(run: RunFolder) -> str:
