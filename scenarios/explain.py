@@ -1,6 +1,7 @@
 """Pydantic's findings in a user's words: the key, what was expected and what was given."""
 
 import difflib
+import re
 import reprlib
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
@@ -26,6 +27,7 @@ _EXPECTED = {
 UNKNOWN_KEY = "unknown key."
 _UNKNOWN_KEY_TYPES = ("extra_forbidden", "invalid_key")
 _MOST_FINDINGS = 200
+_SYNONYMS = {"bandwidth": "bitrate_mbps", "lr": "learning_rate"}
 
 
 def explain(error: ValidationError, model: type[BaseModel], data: Any) -> dict[str, str]:
@@ -44,7 +46,9 @@ def explain(error: ValidationError, model: type[BaseModel], data: Any) -> dict[s
 def nearest(name: Any, choices: Iterable[str], noun: str = "keys") -> str:
     """The end of a message about an unknown name: the closest valid ones, then all of them."""
     choices = list(choices)
-    close = difflib.get_close_matches(str(name).lower(), choices, n=3, cutoff=0.5)
+    meanings = {choice: choice for choice in choices} | {word: key for word, key in _SYNONYMS.items() if key in choices}
+    matches = difflib.get_close_matches(str(name)[:100].lower(), meanings, n=3, cutoff=0.5)
+    close = dict.fromkeys(meanings[match] for match in matches)
     guess = f"Did you mean {' or '.join(close)}? " if close else ""
     return f"{guess}Valid {noun}: {', '.join(choices) or 'none'}"
 
@@ -63,7 +67,7 @@ def _path(finding: Any, data: Any) -> tuple[Any, ...]:
         if (isinstance(data, dict) and part in data) or (isinstance(data, list) and part in range(len(data))):
             path.append(part)
             data = data[part]
-    if finding["type"] == "missing":
+    if finding["type"] == "missing" and type(finding["loc"][-1]) is str:
         path.append(finding["loc"][-1])
     if blamed := getattr(finding.get("ctx", {}).get("error"), "key", None):
         path.append(blamed)
@@ -75,12 +79,16 @@ def _message(findings: list[Any], path: tuple[Any, ...], model: type[BaseModel])
         if finding["type"] in _UNKNOWN_KEY_TYPES:
             return f"{UNKNOWN_KEY} {nearest(finding['loc'][-1], _keys_at(model, path[:-1]))}"
         if finding["type"] == "missing":
-            return "this key is required"
+            return "the list is too short" if type(finding["loc"][-1]) is int else "this key is required"
         if finding["type"] in ("value_error", "assertion_error"):
             return str(finding["ctx"]["error"])
-    of_right_type = [finding for finding in findings if not finding["type"].endswith("_type")]
+    of_right_type = [finding for finding in findings if not finding["type"].endswith(("_type", "literal_error"))]
     expected = dict.fromkeys(map(_expected, of_right_type or findings))
-    return f"expected {' or '.join(expected)}, got {shown(findings[0]['input'])}"
+    given = findings[0]["input"]
+    quoted = isinstance(given, str) and re.fullmatch(r"-?\d+(\.\d*)?(e-?\d+)?|true|false", given)
+    return (
+        f"expected {' or '.join(expected)}, got {shown(given)}{', which is text: remove its quotes' if quoted else ''}"
+    )
 
 
 def _expected(finding: Any) -> str:

@@ -27,9 +27,10 @@ def check_batch(worlds: int, agents: int, observation_size: int, state_size: int
         raise InputError(f"{worlds:,} worlds: the limit is {MAX_WORLDS:,}")
     values = worlds * batch_values(agents, observation_size, state_size, has_sight)
     if values > MAX_BATCH_VALUES:
+        many, advice = (f" in {worlds:,} worlds", "fewer worlds or ") if worlds > 1 else ("", "")
         raise InputError(
-            f"one step of {worlds:,} worlds of {agents:,} agents holds {values:,} numbers, and the limit is "
-            f"{MAX_BATCH_VALUES:,}: use fewer worlds or a smaller game"
+            f"one step of {agents:,} agents{many} holds {values:,} numbers, and the limit is {MAX_BATCH_VALUES:,}: "
+            f"use {advice}a smaller game"
         )
 
 

@@ -75,13 +75,25 @@ def describe_failure(error: BaseException) -> str:
     return f"{''.join(places[-1:])}{type(error).__name__}: {error}"
 
 
-def check_parameters(function: Any, params: Mapping[str, Any], document: Document, key: str) -> dict[str, Any]:
-    """Check `params`, given at `key`, against the function's keyword-only parameters, and fill in their defaults.
+def own_parameters(function: Any, supplied: int) -> list[inspect.Parameter]:
+    """Those that a user can set by name, when the caller supplies the first few itself. `**kwargs` is among them."""
+    return [
+        parameter
+        for index, parameter in enumerate(inspect.signature(function).parameters.values())
+        if parameter.kind >= parameter.KEYWORD_ONLY
+        or (parameter.kind is parameter.POSITIONAL_OR_KEYWORD and index >= supplied)
+    ]
+
+
+def check_parameters(
+    function: Any, params: Mapping[str, Any], document: Document, key: str, supplied: int = 1
+) -> dict[str, Any]:
+    """Check `params`, given at `key`, against the function's own parameters, and fill in their defaults.
 
     A parameter without an annotation takes values of the same sort as its default.
     """
     try:
-        model = _parameter_model(function)
+        model = _parameter_model(function, supplied)
     except Exception as error:
         raise document.error(key, f"cannot read the plug-in's parameters: {describe_failure(error)}") from error
     checked = document.validate(model, key, dict(params))
@@ -159,16 +171,16 @@ class _OpenSettings(Settings):
 
 
 @functools.cache
-def _parameter_model(function: Any) -> type[Settings]:
-    parameters = inspect.signature(function).parameters.values()
+def _parameter_model(function: Any, supplied: int) -> type[Settings]:
+    parameters = own_parameters(function, supplied)
     fields: dict[str, Any] = {}
-    for index, parameter in enumerate(p for p in parameters if p.kind is p.KEYWORD_ONLY):
+    for index, parameter in enumerate(p for p in parameters if p.kind is not p.VAR_KEYWORD):
         default = ... if parameter.default is parameter.empty else parameter.default
         annotation = _annotation_like(default) if parameter.annotation is parameter.empty else parameter.annotation
         # The alias frees parameters to use names that pydantic keeps for itself.
         fields[f"parameter_{index}"] = annotation, Field(default, alias=parameter.name)
     base = _OpenSettings if any(p.kind is p.VAR_KEYWORD for p in parameters) else Settings
-    model = create_model("Parameters", __base__=base, __module__=function.__module__, **fields)
+    model = create_model("Parameters", __base__=base, __module__=getattr(function, "__module__", __name__), **fields)
     model.model_rebuild()
     return model
 

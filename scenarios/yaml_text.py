@@ -3,6 +3,7 @@
 libyaml parses. The data is built here from its events, so that limits hold before any memory is spent.
 """
 
+import codecs
 import copy
 import re
 from collections.abc import Callable
@@ -30,20 +31,29 @@ _WORDS = {
 }
 _PLAIN_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null", "map", "seq"))}
 _TEXT_TAG = "tag:yaml.org,2002:str"
+_CHARACTERS_PER_VALUE = 100  # long text counts as many values, or aliases could multiply it without limit
+_TOO_DEEP = f"nesting is deeper than the limit of {MAX_NESTING} levels"
+_PASTED_SPACES = re.compile(r"(?<![^\s:,-])\xa0+")  # no-break spaces, where a web page shows YAML's own spaces
+_HINTS = {"\t": "; indent with spaces, not tabs", "```": "; remove the code fence"}
 
 
-def parse_yaml(text: str | bytes, place: Callable[[int], str]) -> tuple[Any, dict[str, int]]:
+def parse_yaml(data: bytes, place: Callable[[int], str]) -> tuple[Any, dict[str, int]]:
     """Return the data and the line of each dotted key. `place` names a line in error messages."""
-    builder = _Builder(text, place)
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    text = data.decode(encoding, "replace")  # what cannot be decoded is refused later, unless it is in a comment
+    builder = _Builder(_PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), text), place)
     try:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
-        context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        hint = "; indent with spaces, not tabs" if "cannot start any token" in str(error.problem) else ""
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{place(line)}: not valid YAML: {error.problem}{context}{hint}") from None
+        if "nesting depth" in str(error.problem):
+            raise InputError(f"{place(line)}: {_TOO_DEEP}") from None
+        context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
+        source = "".join(text.splitlines()[line - 1 : line]).lstrip(" ")
+        hint = "".join(hint for start, hint in _HINTS.items() if source.startswith(start))
+        raise InputError(f"{place(line)}: not valid YAML: {error.problem}{hint or context}") from None
     except yaml.reader.ReaderError as error:
-        line = len(text[: error.position + 1].splitlines())
+        line = len(text.encode()[: error.position + 1].splitlines())
         raise InputError(f"{place(line)}: expected text saved as UTF-8 ({error.reason})") from None
 
 
@@ -75,7 +85,7 @@ def _plain_scalar(text: str) -> Any:
 
 
 class _Builder:
-    def __init__(self, text: str | bytes, place: Callable[[int], str]) -> None:
+    def __init__(self, text: str, place: Callable[[int], str]) -> None:
         self.next_event = yaml.CSafeLoader(text).get_event
         self.place = place
         self.lines: dict[str, int] = {}
@@ -103,7 +113,7 @@ class _Builder:
         if self.values > MAX_VALUES:
             raise self.refuse(event, key, f"more than the limit of {MAX_VALUES:,} values, with aliases expanded")
         if depth > MAX_NESTING:
-            raise self.refuse(event, "", f"nesting is deeper than the limit of {MAX_NESTING} levels")
+            raise self.refuse(event, "", _TOO_DEEP)
 
     def value(self, event: Any, key: str, depth: int) -> Any:
         if event.anchor is None:
@@ -121,11 +131,14 @@ class _Builder:
         return value
 
     def literal(self, event: Any, key: str, depth: int) -> Any:
-        self.spend(event, key, 1, depth)
+        text = getattr(event, "value", "")
+        self.spend(event, key, 1 + (len(key) + len(text)) // _CHARACTERS_PER_VALUE, depth)
+        if "\N{REPLACEMENT CHARACTER}" in text:
+            raise self.refuse(event, key, "expected text saved as UTF-8")
         if event.tag not in _PLAIN_TAGS and event.tag != _TEXT_TAG:
             raise self.refuse(event, key, f"expected a plain value, got the tag {event.tag}")
         if type(event) is yaml.ScalarEvent:
-            return event.value if event.style or event.tag == _TEXT_TAG else _plain_scalar(event.value)
+            return text if event.style or event.tag == _TEXT_TAG else _plain_scalar(text)
         if type(event) is yaml.SequenceStartEvent:
             return self.sequence(key, depth + 1)
         return self.mapping(key, depth + 1)
@@ -143,6 +156,7 @@ class _Builder:
     def mapping(self, key: str, depth: int) -> dict[Any, Any]:
         items: dict[Any, Any] = {}
         merged: dict[Any, Any] = {}
+        first_lines: dict[Any, int] = {}
         inner_key = key
         event: Any = None
         while type(name_event := self.next_event()) is not yaml.MappingEndEvent:
@@ -155,8 +169,8 @@ class _Builder:
             name = self.value(name_event, key, depth)
             inner_key = f"{key}.{name}" if key else str(name)
             if name in items:
-                raise self.refuse(name_event, inner_key, f"repeated key, first given on line {self.lines[inner_key]}")
-            self.lines[inner_key] = name_event.start_mark.line + 1
+                raise self.refuse(name_event, inner_key, f"repeated key, first given on line {first_lines[name]}")
+            first_lines[name] = self.lines[inner_key] = name_event.start_mark.line + 1
             value = self.value(event, inner_key, depth)
             if name != "<<":
                 items[name] = value
