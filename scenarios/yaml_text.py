@@ -33,7 +33,7 @@ _PLAIN_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("int", "float", 
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _CHARACTERS_PER_VALUE = 100  # long text counts as many values, or aliases could multiply it without limit
 _TOO_DEEP = f"nesting is deeper than the limit of {MAX_NESTING} levels"
-_PASTED_SPACES = re.compile(r"(?<![^\s:,-])\xa0+")  # no-break spaces, where a web page shows YAML's own spaces
+_PASTED_SPACES = re.compile(r"(?<!\w)\xa0|\xa0(?!\w)")  # no-break spaces, where a web page shows YAML's own spaces
 _HINTS = {"\t": "; indent with spaces, not tabs", "```": "; remove the code fence"}
 
 
@@ -41,7 +41,7 @@ def parse_yaml(data: bytes, place: Callable[[int], str]) -> tuple[Any, dict[str,
     """Return the data and the line of each dotted key. `place` names a line in error messages."""
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     text = data.decode(encoding, "replace")  # what cannot be decoded is refused later, unless it is in a comment
-    builder = _Builder(_PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), text), place)
+    builder = _Builder(_PASTED_SPACES.sub(" ", text), place)
     try:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:

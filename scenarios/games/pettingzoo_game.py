@@ -164,15 +164,16 @@ class PettingZooGame(Game):
                 seen[agent, : seat.size] = seat.features(observation)
                 mask[agent, : seat.moves] = seat.mask(observation, infos.get(seat.name, {}))
         if self._read_positions:
-            self._place(world, self._read_positions(env))
+            self._place(world, self._read_positions(env), env.agents)
         if self.settings.state == "env":
             self._env_states[world] = np.array(env.state(), np.float32).ravel()
 
-    def _place(self, world: int, places: Any) -> None:
+    def _place(self, world: int, places: Any, playing: Sequence[Any]) -> None:
         """An agent that has left may be missing from a mapping: it stays where it was."""
         if isinstance(places, Mapping):
-            known = zip(self.seats, self._places[world], self._alive[world], strict=True)
-            places = [places[seat.name] if alive else places.get(seat.name, old) for seat, old, alive in known]
+            if missing := [name for name in playing if name not in places]:
+                raise InputError(f"expected a position for {missing[0]}, got only {list(places)}", "positions")
+            places = [places.get(seat.name, old) for seat, old in zip(self.seats, self._places[world], strict=True)]
         if np.shape(places) != (self.agents, 2):
             raise InputError(f"expected an (x, y) for each of {self.agents} agents, got {places}", "positions")
         self._places[world] = places
