@@ -3,8 +3,14 @@
 from importlib import import_module
 from typing import Any
 
-_HOMES = {"check_scenario": "check", "measure": "measuring", "parallel_env": "parallel"}
-__all__ = ["check_scenario", "measure", "parallel_env"]
+_HOMES = {
+    "check_scenario": "check",
+    "measure": "measuring",
+    "parallel_env": "parallel",
+    "step_graphs": "graphs",
+    "GameWorlds": "world",
+}
+__all__ = ["GameWorlds", "check_scenario", "measure", "parallel_env", "step_graphs"]
 
 
 def __getattr__(name: str) -> Any:

@@ -32,6 +32,7 @@ class Carrier:
         self._onset_us = NEVER  # when the next one is sensed
         self._silenced_us = NEVER  # when everyone senses one, so that no countdown can finish
         self._alarm_us = NEVER
+        self._last_end_us = 0
 
     def busy(self) -> int:
         """The nodes that sense a signal now."""
@@ -39,7 +40,7 @@ class Carrier:
             self._catch_up(self._clock._now)
         return self._busy
 
-    def count_down(self, wait: Countdown) -> None:
+    def count_down(self, wait: Countdown, spent_us: int) -> None:
         now = self._clock._now
         if self._onset_us <= now:
             self._catch_up(now)
@@ -50,6 +51,8 @@ class Carrier:
         gap_us = wait.gap_us
         if gap_us is None:
             gap_us = (self.grid_us - now) % wait.slot_us - wait.slot_us
+        elif spent_us:
+            gap_us -= max(min(int(spent_us), gap_us, now - self._last_end_us), 0)
         wait.due_us = due_us = now + gap_us + wait.slots * wait.slot_us
         if due_us < self._alarm_us and due_us < self._silenced_us:
             self._set_alarm(due_us)
@@ -74,6 +77,7 @@ class Carrier:
         if self.countdowns and self._onset_us < now:
             self._catch_up(now - 1)
         self._on_air[:] = remaining
+        self._last_end_us = now
         self._sensed = busy = 0
         self._onset_us = self._silenced_us = NEVER
         if remaining:

@@ -48,6 +48,10 @@ class Clock(simpy.Environment):
     def call_at(self, time_us: int, priority: int, call: Callable[[], None]) -> None:
         heappush(self._queue, (time_us, priority, next(self._eid), call))
 
+    def events_scheduled(self) -> int:
+        """A measure of the work done so far."""
+        return next(self._eid)
+
     def done(self, value: Any) -> Signal:
         """An event that has already happened."""
         event = Signal()

@@ -10,7 +10,18 @@ from channelsim.clock import Signal
 class Frame:
     """A protocol reads the first six fields, and may put a header of its own in `data`."""
 
-    __slots__ = ("airtime_us", "created_us", "data", "deadline_us", "is_data", "sender", "to", "_losses", "_wanted")  # noqa: RUF023
+    __slots__ = (
+        "airtime_us",
+        "created_us",
+        "data",
+        "deadline_us",
+        "is_data",
+        "sender",
+        "to",
+        "_audience",
+        "_losses",
+        "_wanted",
+    )  # noqa: RUF023
 
     def __init__(
         self,
@@ -20,7 +31,7 @@ class Frame:
         airtime_us: int,
         deadline_us: float,
         is_data: bool,
-        wanted: int,
+        audience: int,
     ) -> None:
         self.sender = sender
         self.to = to  # None for a broadcast
@@ -29,7 +40,7 @@ class Frame:
         self.deadline_us = deadline_us  # infinite outside games
         self.is_data = is_data  # False for a protocol's own frames
         self.data: Any = None
-        self._wanted = wanted  # the intended receivers that do not have it yet
+        self._audience = self._wanted = audience  # the intended receivers, and those that do not have it yet
         self._losses: tuple[tuple[int, int], ...] = ()  # (outcome, pairs), as entered in the ledger
 
     def __repr__(self) -> str:
@@ -48,5 +59,4 @@ class Transmission(Signal):
     strong: int  # who would decode it if it were alone
     decoded: int
     deaf: int = 0  # who transmitted meanwhile
-    delivered: int = 0  # the intended receivers that got the frame from this attempt
-    power_mw: np.ndarray  # only under fading
+    power_mw: np.ndarray | None = None  # only under fading

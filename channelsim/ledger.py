@@ -1,9 +1,31 @@
 """What became of each (frame, intended receiver) pair."""
 
+import numpy as np
+
 from bridge.records import OUTCOMES
 from channelsim.frames import Frame, Transmission
 
 DELIVERED, TOO_WEAK, HALF_DUPLEX, COLLISION, EXPIRED, QUEUE_FULL, DROPPED, PENDING = range(len(OUTCOMES))
+
+# One transmission. `delivered` and `audience` are sets of nodes. A plain tuple, as there is one for every frame:
+# (start_us, row, end_us, created_us, is_data, delivered, audience, to, collided, power_mw)
+Entry = tuple[int, int, int, int, bool, int, int, int | None, bool, np.ndarray | None]
+
+
+def log_entry(sent: Transmission, delivered: int, collided: bool) -> Entry:
+    frame = sent.frame
+    return (
+        sent.start_us,
+        sent.row,
+        sent.end_us,
+        frame.created_us,
+        frame.is_data,
+        delivered,
+        frame._audience,
+        frame.to,
+        collided,
+        sent.power_mw,
+    )
 
 
 class Ledger:
@@ -15,22 +37,20 @@ class Ledger:
 
     def __init__(self, worlds: int, nodes: int) -> None:
         self._nodes = nodes
-        self.log: list[Transmission] = []
+        self.log: list[Entry] = []
         self.losses = [0] * (worlds * len(OUTCOMES))
 
     def enter_attempt(self, sent: Transmission) -> None:
-        self.log.append(sent)
         frame = sent.frame
-        if wanted := frame._wanted:
-            sent.delivered = delivered = wanted & sent.decoded
-            frame._wanted = missed = wanted ^ delivered
-            if missed:
-                strong = missed & sent.strong
-                weak, deaf = (missed ^ strong).bit_count(), (strong & sent.deaf).bit_count()
-                losses = (TOO_WEAK, weak), (HALF_DUPLEX, deaf), (COLLISION, strong.bit_count() - deaf)
-                self.enter(sent.row, frame, losses)
-            elif frame._losses:
-                self.enter(sent.row, frame, ())
+        delivered = frame._wanted & sent.decoded
+        frame._wanted = missed = frame._wanted ^ delivered
+        spoilt = missed & sent.strong
+        if missed:
+            weak, deaf = (missed ^ spoilt).bit_count(), (spoilt & sent.deaf).bit_count()
+            self.enter(sent.row, frame, ((TOO_WEAK, weak), (HALF_DUPLEX, deaf), (COLLISION, spoilt.bit_count() - deaf)))
+        elif frame._losses:
+            self.enter(sent.row, frame, ())
+        self.log.append(log_entry(sent, delivered, spoilt != 0))
 
     def enter(self, row: int, frame: Frame, losses: tuple[tuple[int, int], ...]) -> None:
         """Replace the frame's losses with these (outcome, pairs)."""

@@ -14,7 +14,14 @@ from scenarios.channel import ChannelSettings
 
 class Network:
     def __init__(
-        self, channel: ChannelSettings, protocol: Protocol, links: Links, ledger: Ledger, world: int, key: str
+        self,
+        channel: ChannelSettings,
+        protocol: Protocol,
+        links: Links,
+        ledger: Ledger,
+        world: int,
+        key: str,
+        in_game: bool,
     ) -> None:
         """`key` names the world's random streams."""
         nodes = links.nodes
@@ -22,7 +29,7 @@ class Network:
         fading = fading_gains(channel.fading, nodes, stream(key, "fading")) if links.fades else None
         self.medium = medium = Medium(clock, links, ledger, channel.sense_delay_us, fading)
         self.radios = [
-            Radio(node, nodes, world * nodes + node, protocol.airtime_us, clock, medium, ledger)
+            Radio(node, nodes, world * nodes + node, protocol.airtime_us, in_game, clock, medium, ledger)
             for node in range(nodes)
         ]
         for radio, parameters in zip(self.radios, protocol.parameters, strict=True):

@@ -29,7 +29,7 @@ class Protocol:
 def find_protocol(name: str) -> Callable[..., Any]:
     """The generator function of a built-in protocol, `file.py:function`, `module:function` or an entry point."""
     if not (name in BUILT_IN or ":" in name or name in plugin_names(ENTRY_POINTS)):
-        choices = nearest(name, protocol_names(), "protocols")
+        choices = nearest(name, [*BUILT_IN, *plugin_names(ENTRY_POINTS)], "protocols")
         raise InputError(f"expected a protocol's name or FILE.py:FUNCTION, got {shown(name)}. {choices}")
     function = load_plugin(BUILT_IN.get(name, name), ENTRY_POINTS)
     if not inspect.isgeneratorfunction(function):
@@ -41,8 +41,10 @@ def find_protocol(name: str) -> Callable[..., Any]:
     return function
 
 
-def protocol_names() -> list[str]:
-    return list(dict.fromkeys([*BUILT_IN, *plugin_names(ENTRY_POINTS)]))
+def describe_protocols() -> dict[str, str]:
+    """The name of each built-in or installed protocol, with a line about it."""
+    installed = dict.fromkeys(plugin_names(ENTRY_POINTS), "From an installed package.")
+    return installed | {name: (find_protocol(name).__doc__ or "").partition("\n")[0] for name in BUILT_IN}
 
 
 def parameter_names(name: str) -> list[str] | None:

@@ -24,11 +24,20 @@ class Radio:
     """
 
     def __init__(
-        self, node: int, node_count: int, row: int, airtime_us: int, clock: Clock, medium: Medium, ledger: Ledger
+        self,
+        node: int,
+        node_count: int,
+        row: int,
+        airtime_us: int,
+        in_game: bool,
+        clock: Clock,
+        medium: Medium,
+        ledger: Ledger,
     ) -> None:
         self.id = node
         self.node_count = node_count
         self.airtime_us = airtime_us  # of a data frame
+        self.in_game = in_game  # whether frames arrive at the start of a window, and expire at its end
         self._bit, self._row = 1 << node, row
         self._clock, self._medium, self._carrier, self._ledger = clock, medium, medium.carrier, ledger
         self._to: int | None = None
@@ -102,14 +111,15 @@ class Radio:
         self._sent = sent = self._medium.start(frame, self._row)
         return sent
 
-    def countdown(self, slots: int, slot_us: int, gap_us: int = 0) -> Event:
+    def countdown(self, slots: int, slot_us: int, gap_us: int = 0, spent_us: int = 0) -> Event:
         """Resumes, with True, after `gap_us` of quiet and then `slots` idle slots.
 
-        It freezes while the medium is busy, and waits the gap again after each busy period.
+        It freezes while the medium is busy, and waits the gap again after each busy period. `spent_us` of the first
+        gap have passed already, as far as the medium was idle.
         """
         if slots < 0 or slot_us <= 0 or gap_us < 0:
             raise ValueError(f"expected slots >= 0, slot_us > 0 and gap_us >= 0, got {slots}, {slot_us} and {gap_us}")
-        return self._count(ceil(slots), ceil(slot_us), ceil(gap_us))
+        return self._count(ceil(slots), ceil(slot_us), ceil(gap_us), spent_us)
 
     def idle_slot(self, number: int, slot_us: int) -> Event:
         """Resumes, with True, at the start of the `number`-th slot that starts idle. The first is number 1.
@@ -118,7 +128,7 @@ class Radio:
         """
         if number < 1 or slot_us <= 0:
             raise ValueError(f"expected number >= 1 and slot_us > 0, got {number} and {slot_us}")
-        return self._count(ceil(number), ceil(slot_us), None)
+        return self._count(ceil(number), ceil(slot_us), None, 0)
 
     def sense(self, us: int) -> Event:
         """Resumes with True after `us` of quiet, or with False as soon as the medium is busy.
@@ -185,7 +195,7 @@ class Radio:
         if self._clock._now + frame.airtime_us <= frame.deadline_us:  # otherwise it has expired
             self._ledger.enter(self._row, frame, ((DROPPED, frame._wanted.bit_count()),))
 
-    def _count(self, slots: int, slot_us: int, gap_us: int | None) -> Event:
+    def _count(self, slots: int, slot_us: int, gap_us: int | None, spent_us: int) -> Event:
         if self._clock._now >= self._expires_us and self._skips_wait():
             return self._clock.done(False)
         wait = Countdown()
@@ -195,7 +205,7 @@ class Radio:
         wait.slots = slots
         wait.slot_us = slot_us
         wait.gap_us = gap_us
-        self._carrier.count_down(wait)
+        self._carrier.count_down(wait, spent_us)
         return wait
 
     def _skips_wait(self) -> bool:

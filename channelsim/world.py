@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bridge.records import OUTCOMES, Spec, Step
-from channelsim.frames import Transmission
-from channelsim.ledger import DELIVERED, EXPIRED, Ledger
+from channelsim.ledger import DELIVERED, EXPIRED, Entry, Ledger
 from channelsim.links import Links
 from channelsim.network import Network
 from channelsim.nodesets import pack, unpack
@@ -32,7 +31,7 @@ class GameWorlds:
         self._supervisor = Supervisor(self._protocol)
         self._links = Links(self._channel, game.agents)
         self._networks: list[Network] = []
-        self.transmissions: list[Transmission] = []  # those of the last step
+        self.log: list[Entry] = []  # the transmissions of the last step
 
         inputs = scenario.inputs()
         defaults = {k: v for k, v in self._protocol.parameters[0].items() if type(v) in (bool, int, float, str)}
@@ -64,7 +63,8 @@ class GameWorlds:
         self._extras = tuple(extras)
         self._ledger = Ledger(len(keys), game.agents)
         self._networks = [
-            Network(channel, self._protocol, self._links, self._ledger, world, key) for world, key in enumerate(keys)
+            Network(channel, self._protocol, self._links, self._ledger, world, key, True)
+            for world, key in enumerate(keys)
         ]
         self._shadowing_db = None
         if channel.shadowing_db:
@@ -72,7 +72,7 @@ class GameWorlds:
                 [draw_shadowing_db(channel.shadowing_db, game.agents, stream(key, "shadowing")) for key in keys]
             )
         self._start_us = 0
-        self.transmissions = []
+        self.log = []
         return self._result(np.zeros((len(keys), game.agents), np.float32), game.positions_m(), *self._silence())
 
     def step(self, moves: np.ndarray, send: np.ndarray) -> Step:
@@ -97,7 +97,7 @@ class GameWorlds:
         send = send & alive & game.running[:, None]
         sending = send.any(1).tolist()
         active = [w for w in game.running.nonzero()[0].tolist() if sending[w] or networks[w].clock._queue]
-        self.transmissions = ledger.log = []
+        self.log = ledger.log = []
         if not active:
             return self._silence()
 
@@ -112,8 +112,8 @@ class GameWorlds:
                 network.play_window(start_us, end_us, senders[world], living[world])
 
         heard = [0] * send.size
-        for sent in ledger.log:
-            heard[sent.row] |= sent.delivered
+        for entry in ledger.log:
+            heard[entry[1]] |= entry[5]
         graph = unpack(heard, game.agents).reshape(loss_db.shape)
         gain_db = self._faded_gain_db() if self._links.fades else np.where(graph, -loss_db, 0)
         outcomes = np.array(ledger.losses, np.int32).reshape(-1, len(OUTCOMES))
@@ -125,11 +125,11 @@ class GameWorlds:
         """[W, sender, receiver], from the attempt that delivered each link."""
         agents = self.game.agents
         gain_db = np.zeros(self._links.power_mw.shape)
-        if useful := [sent for sent in self.transmissions if sent.delivered]:
-            attempt, receiver = unpack([sent.delivered for sent in useful], agents).nonzero()
-            power_mw = np.array([sent.power_mw for sent in useful])[attempt, receiver]
-            rows = np.array([sent.row for sent in useful])[attempt]
-            gain_db[rows, receiver] = 10 * np.log10(power_mw) - self._links.power_dbm
+        if self.log:
+            _, rows, _, _, _, delivered, *_, powers_mw = zip(*self.log, strict=True)
+            attempt, receiver = unpack(delivered, agents).nonzero()
+            power_dbm = 10 * np.log10(np.array(powers_mw)[attempt, receiver])
+            gain_db[np.array(rows)[attempt], receiver] = power_dbm - self._links.power_dbm
         return gain_db.reshape(-1, agents, agents)
 
     def _silence(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -147,7 +147,7 @@ class GameWorlds:
         if "scene" in self._extras:
             extras |= {"obstacles": game.obstacles(), "landmarks_m": game.landmarks_m(), "agents_m": game.positions_m()}
         if "trace" in self._extras:
-            rows = sorted((t.row // game.agents, t.start_us, t.frame.sender, t.end_us) for t in self.transmissions)
+            rows = sorted((row // game.agents, start, row % game.agents, end) for start, row, end, *_ in self.log)
             extras["trace"] = np.array(rows, np.int64).reshape(-1, 4).take([0, 2, 1, 3], 1)
         return Step(
             observation=game.observe(),

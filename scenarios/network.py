@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from scenarios.channel import PositiveDuration, require_by_kind
 from scenarios.limits import MAX_NODES
-from scenarios.settings import Settings
+from scenarios.settings import SettingError, Settings
 
 Point = Annotated[list[Annotated[float, Field(ge=-1e9, le=1e9)]], Field(min_length=2, max_length=2)]
 Extent = Annotated[list[Annotated[float, Field(ge=0, le=1e9)]], Field(min_length=2, max_length=2)]
@@ -68,4 +68,24 @@ class TrafficSettings(Settings):
         for key, nodes in (("senders", self.senders), ("receivers", self.receivers)):
             if nodes is not None and len(set(nodes)) < len(nodes):
                 raise ValueError(f"{key} names a node twice")
+        if self.to != "broadcast" and self.receivers is not None:
+            raise SettingError("receivers", f"it goes with broadcasts, and `to: {self.to}` already names the receivers")
+        if self.senders is not None and self.to in self.senders:
+            raise SettingError("senders", f"node {self.to} cannot send to itself")
         return self
+
+    def check_nodes(self, count: int) -> None:
+        """Raise `SettingError` unless this traffic suits a network of `count` nodes."""
+        named = {"senders": self.senders, "receivers": self.receivers, "to": [self.to] if type(self.to) is int else []}
+        for key, nodes in named.items():
+            if nodes and max(nodes) >= count:
+                raise SettingError(key, f"expected nodes from 0 to {count - 1}, got {max(nodes)}")
+        if self.to != "broadcast" and count < 2:
+            raise SettingError("to", "a unicast needs at least 2 nodes")
+
+    def addressees(self, count: int) -> dict[int, int | None]:
+        """Each sender, with the node that its frames are for, or None if it broadcasts."""
+        senders = [node for node in sorted(self.senders or range(count)) if node != self.to]
+        if self.to == "next":
+            return {node: (node + 1) % count for node in senders}
+        return dict.fromkeys(senders, None if self.to == "broadcast" else self.to)

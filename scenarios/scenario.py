@@ -50,6 +50,11 @@ class _Sections(Settings):
         for name in ("nodes", "traffic"):
             if self.game is not None and getattr(self, name) is not None:
                 raise SettingError(name, "expected either a game, or nodes and traffic; this scenario has a game")
+        if self.nodes is not None and self.traffic is not None:
+            try:
+                self.traffic.check_nodes(self.nodes.size)
+            except SettingError as error:
+                raise SettingError(f"traffic.{error.key}", str(error)) from None
         return self
 
 
