@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import selectors
 import shlex
 import socket
 import sys
@@ -70,7 +71,7 @@ def _open_server(name: str, sets: list[str], bind: str, keys: Path | None) -> "S
 
 def _serve_parent(learner: socket.socket, name: str, sets: list[str], bind: str) -> NoReturn:
     """Serve the learner that started this process. It is sent one line of JSON: the endpoint, or why there is none."""
-    threading.Thread(target=_exit_with, args=[learner], daemon=True).start()
+    _end_with(learner)
     try:
         server = _open_server(name, sets, bind, None)
     except Exception as error:
@@ -82,15 +83,24 @@ def _serve_parent(learner: socket.socket, name: str, sets: list[str], bind: str)
 
 
 def _tell(learner: socket.socket, **report: object) -> None:
-    with suppress(OSError):  # the learner has gone, and _exit_with is about to notice
+    with suppress(OSError):  # the learner has gone, so this process is about to end
         learner.sendall(json.dumps(report).encode() + b"\n")
 
 
-def _exit_with(learner: socket.socket) -> None:
-    """However the learner ends, the kernel closes its end of the socket."""
-    with suppress(OSError):
-        learner.recv(1)
-    os._exit(0)
+def _end_with(learner: socket.socket) -> None:
+    """However the learner ends, the kernel closes its end of the socket, which ends this process too."""
+    import fcntl
+
+    def watch() -> None:
+        with selectors.DefaultSelector() as selector:
+            selector.register(learner, selectors.EVENT_READ)
+            selector.select()
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+    # The thread cannot run while a plug-in is stuck in compiled code. On Linux, SIGIO ends the process even then.
+    fcntl.fcntl(learner, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(learner, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _log_to_stderr() -> None:

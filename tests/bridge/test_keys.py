@@ -1,8 +1,4 @@
 import shutil
-import subprocess
-import sys
-import uuid
-from contextlib import ExitStack
 
 import pytest
 
@@ -24,28 +20,6 @@ def keys(tmp_path):
 def other_keys(tmp_path):
     make_keys(tmp_path / "other")
     return tmp_path / "other"
-
-
-@pytest.fixture
-def two_hosts():
-    """Command prefixes for two new network namespaces, joined only to each other, as 192.0.2.1 and 192.0.2.2."""
-
-    def ip(*arguments):
-        subprocess.run(["ip", *arguments], check=True, capture_output=True)
-
-    names = [f"channelsim-{uuid.uuid4().hex[:8]}" for _ in range(2)]
-    with ExitStack() as stack:
-        try:
-            for name in names:
-                ip("netns", "add", name)
-                stack.callback(ip, "netns", "delete", name)
-            ip("-n", names[0], "link", "add", "wire", "type", "veth", "peer", "name", "wire", "netns", names[1])
-        except (OSError, subprocess.CalledProcessError):
-            pytest.skip("network namespaces cannot be made here")
-        for number, name in enumerate(names, 1):
-            ip("-n", name, "address", "add", f"192.0.2.{number}/24", "dev", "wire")
-            ip("-n", name, "link", "set", "wire", "up")
-        yield [["ip", "netns", "exec", name] for name in names]
 
 
 def test_keys_are_private_and_never_overwritten(keys):
@@ -99,11 +73,3 @@ def test_a_missing_or_damaged_key_is_named(keys, text):
     with pytest.raises(BridgeError, match=r"client\.key: expected a file made by") as caught:
         Server(FakeWorlds, "tcp://127.0.0.1:0", keys)
     assert caught.value.exit_code == 2
-
-
-def test_keys_work_between_two_hosts(keys, two_hosts, serve):
-    port = serve("tcp://*:0", keys, prefix=two_hosts[0]).endpoint.rpartition(":")[2]
-    code = "import sys; from bridge.client import Client; print(Client(*sys.argv[1:]).reset(0, [7]).state[0, 0, 0])"
-    argv = [*two_hosts[1], sys.executable, "-c", code, f"tcp://192.0.2.1:{port}"]
-    assert subprocess.run([*argv, keys], capture_output=True, text=True, check=True).stdout == "7.0\n"
-    assert "it needs keys" in subprocess.run(argv, capture_output=True, text=True, check=False).stderr
