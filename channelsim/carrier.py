@@ -2,7 +2,11 @@
 
 Nothing ticks. A countdown knows when it is due, and a busy period moves that time. A start is not even noted when it
 becomes audible, but at the next event that could be affected.
+
+This file and `medium` run for every frame, so they spell out `Clock.call_at` and `Signal.fire` where it pays.
 """
+
+from heapq import heappush
 
 from channelsim.clock import NEVER, WAKING, Clock, Signal
 from channelsim.frames import Transmission
@@ -36,26 +40,33 @@ class Carrier:
 
     def busy(self) -> int:
         """The nodes that sense a signal now."""
-        if self._onset_us <= self._clock._now:
-            self._catch_up(self._clock._now)
+        self._catch_up(self._clock._now)
         return self._busy
 
-    def count_down(self, wait: Countdown, spent_us: int) -> None:
-        now = self._clock._now
-        if self._onset_us <= now:
+    def count_down(self, bit: int, slots: int, slot_us: int, gap_us: int | None, spent_us: int) -> Countdown:
+        wait = Countdown()
+        wait.env = clock = self._clock
+        wait.callbacks = []
+        wait.bit = bit
+        wait.slots = slots
+        wait.slot_us = slot_us
+        wait.gap_us = gap_us
+        now = clock._now
+        if self._onset_us is not NEVER:
             self._catch_up(now)
         self.countdowns.append(wait)
-        if self._busy & wait.bit:
+        if self._busy & bit:
             wait.due_us = NEVER
-            return
-        gap_us = wait.gap_us
+            return wait
         if gap_us is None:
-            gap_us = (self.grid_us - now) % wait.slot_us - wait.slot_us
+            gap_us = (self.grid_us - now) % slot_us - slot_us
         elif spent_us:
             gap_us -= max(min(int(spent_us), gap_us, now - self._last_end_us), 0)
-        wait.due_us = due_us = now + gap_us + wait.slots * wait.slot_us
+        wait.due_us = due_us = now + gap_us + slots * slot_us
         if due_us < self._alarm_us and due_us < self._silenced_us:
-            self._set_alarm(due_us)
+            self._alarm_us = due_us
+            heappush(clock._queue, (due_us, WAKING, next(clock._eid), self._ring))
+        return wait
 
     def watch(self, wait: Wait) -> None:
         """Fire True when `wait` is due, or False as soon as its node senses a signal."""
@@ -71,32 +82,44 @@ class Carrier:
         if self.watches:
             self._clock.call_at(sent.sensed_us, WAKING, self._look)
 
-    def note_ends(self, remaining: list[Transmission]) -> None:
-        """Only these frames are still on the air."""
-        now = self._clock._now
-        if self.countdowns and self._onset_us < now:
-            self._catch_up(now - 1)
-        self._on_air[:] = remaining
+    def note_ends(self, now: int, remaining: list[Transmission] | None) -> None:
+        """Only these frames are still on the air. None means that there was just one, which has ended."""
+        on_air, onset_us = self._on_air, self._onset_us
+        unfrozen = busy = 0  # a lone frame's start and end are dealt with in one pass
+        if onset_us < now and self.countdowns:
+            if remaining is None:
+                unfrozen = on_air[0].audible
+            else:
+                self._catch_up(now - 1)
+        on_air.clear()
         self._last_end_us = now
-        self._sensed = busy = 0
-        self._onset_us = self._silenced_us = NEVER
+        self._sensed = 0
+        self._onset_us = self._silenced_us = first_us = NEVER
         if remaining:
+            on_air += remaining
             busy = self._sense(now, 0)
-            self._freeze(busy & ~self._busy, now)
+            if busy & ~self._busy:
+                self._freeze(busy & ~self._busy, now)
         self._busy = busy
-        first_us = NEVER
         for wait in self.countdowns:
-            if busy & wait.bit:
+            due_us = wait.due_us
+            if unfrozen & wait.bit:
+                left = (due_us - onset_us) // wait.slot_us + 1
+                if left < wait.slots:
+                    wait.slots = left
+                due_us = NEVER
+            elif busy & wait.bit:
                 continue
-            if wait.due_us is NEVER:
-                gap_us = wait.gap_us
+            if due_us is NEVER:
+                slot_us, gap_us = wait.slot_us, wait.gap_us
                 if gap_us is None:
-                    gap_us = (self.grid_us - now) % wait.slot_us - wait.slot_us
-                wait.due_us = now + gap_us + wait.slots * wait.slot_us
-            if wait.due_us < first_us:
-                first_us = wait.due_us
+                    gap_us = (self.grid_us - now) % slot_us - slot_us
+                wait.due_us = due_us = now + gap_us + wait.slots * slot_us
+            if due_us < first_us:
+                first_us = due_us
         if first_us < self._alarm_us:
-            self._set_alarm(first_us)
+            self._alarm_us = first_us
+            heappush(self._clock._queue, (first_us, WAKING, next(self._clock._eid), self._ring))
 
     def cancel(self, nodes: int) -> None:
         """End the waits of these nodes early."""
@@ -137,31 +160,30 @@ class Carrier:
                     wait.slots = left
                 wait.due_us = NEVER
 
-    def _set_alarm(self, time_us: int) -> None:
-        self._alarm_us = time_us
-        self._clock.call_at(time_us, WAKING, self._ring)
-
     def _ring(self) -> None:
         now = self._clock._now
         if now != self._alarm_us:
             return
-        if self._onset_us <= now:
+        if self._onset_us is not NEVER:
             self._catch_up(now)
-        due, first_us = [], NEVER
+        due, waiting = [], []
+        self._alarm_us = first_us = NEVER
         for wait in self.countdowns:
             if wait.due_us == now:
                 due.append(wait)
-            elif wait.due_us < first_us:
-                first_us = wait.due_us
-        self._alarm_us = NEVER
-        if len(due) == 1:
-            self.countdowns.remove(due[0])
-        elif due:
-            self.countdowns = [wait for wait in self.countdowns if wait.due_us != now]
+            else:
+                waiting.append(wait)
+                if wait.due_us < first_us:
+                    first_us = wait.due_us
+        self.countdowns = waiting
         for wait in due:
-            wait.fire(True)
-        if first_us < self._alarm_us and first_us < self._silenced_us:
-            self._set_alarm(first_us)
+            wait._value = True
+            callbacks, wait.callbacks = wait.callbacks, None
+            for callback in callbacks:
+                callback(wait)
+        if first_us < self._silenced_us and first_us < self._alarm_us:
+            self._alarm_us = first_us
+            self._clock.call_at(first_us, WAKING, self._ring)
 
     def _look(self) -> None:
         now, busy, watches = self._clock._now, self.busy(), self.watches

@@ -1,14 +1,14 @@
 """SimPy's environment in whole microseconds, with a fixed order for what happens at one instant."""
 
-import math
 from collections.abc import Callable
 from heapq import heappop, heappush
+from math import ceil
 from typing import Any
 
 import simpy
-from simpy.events import PENDING
+from simpy.events import NORMAL
 
-NEVER: Any = math.inf
+NEVER = 1 << 120
 
 # At one instant frames end, then frames arrive, then radios' waits finish. SimPy's own priorities, 0 and 1, follow.
 ENDING, ARRIVING, WAKING = -3, -2, -1
@@ -22,7 +22,6 @@ class Signal(simpy.Event):
 
     __init__ = object.__init__
     _ok = True
-    _value = PENDING
     callbacks: Any
 
     def fire(self, value: Any) -> None:
@@ -39,11 +38,15 @@ class Clock(simpy.Environment):
     _now: int
     _queue: list[Any]
 
-    def timeout(self, delay: float = 0, value: Any = None) -> simpy.Timeout:
+    def timeout(self, delay: float = 0, value: Any = None) -> Signal:
         """An event `delay` microseconds from now. A fraction is rounded up."""
-        if delay < 0:
+        if not delay >= 0:
             raise ValueError(f"expected a delay of 0 or more, got {delay}")
-        return simpy.Timeout(self, delay if delay == NEVER else math.ceil(delay), value)
+        event = self.done(value)
+        event.callbacks = []
+        if delay < NEVER:
+            heappush(self._queue, (self._now + ceil(delay), NORMAL, next(self._eid), event))
+        return event
 
     def call_at(self, time_us: int, priority: int, call: Callable[[], None]) -> None:
         heappush(self._queue, (time_us, priority, next(self._eid), call))
@@ -55,13 +58,15 @@ class Clock(simpy.Environment):
     def done(self, value: Any) -> Signal:
         """An event that has already happened."""
         event = Signal()
-        event.env, event.callbacks, event._value = self, None, value
+        event.env = self
+        event.callbacks = None
+        event._value = value
         return event
 
     def advance(self, until_us: int) -> None:
         """Run everything before `until_us`, and end the frames that end at it."""
-        queue, limit = self._queue, (until_us, ARRIVING)
-        while queue and queue[0] < limit:
+        queue = self._queue
+        while queue and (queue[0][0] < until_us or (queue[0][0] == until_us and queue[0][1] == ENDING)):
             self._now, priority, _, entry = heappop(queue)
             if priority < 0:
                 entry()

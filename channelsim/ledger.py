@@ -12,22 +12,6 @@ DELIVERED, TOO_WEAK, HALF_DUPLEX, COLLISION, EXPIRED, QUEUE_FULL, DROPPED, PENDI
 Entry = tuple[int, int, int, int, bool, int, int, int | None, bool, np.ndarray | None]
 
 
-def log_entry(sent: Transmission, delivered: int, collided: bool) -> Entry:
-    frame = sent.frame
-    return (
-        sent.start_us,
-        sent.row,
-        sent.end_us,
-        frame.created_us,
-        frame.is_data,
-        delivered,
-        frame._audience,
-        frame.to,
-        collided,
-        sent.power_mw,
-    )
-
-
 class Ledger:
     """The transmissions of all worlds in the order of their ends, and a count of the pairs lost to each cause.
 
@@ -44,13 +28,28 @@ class Ledger:
         frame = sent.frame
         delivered = frame._wanted & sent.decoded
         frame._wanted = missed = frame._wanted ^ delivered
-        spoilt = missed & sent.strong
+        collided = False
         if missed:
-            weak, deaf = (missed ^ spoilt).bit_count(), (spoilt & sent.deaf).bit_count()
-            self.enter(sent.row, frame, ((TOO_WEAK, weak), (HALF_DUPLEX, deaf), (COLLISION, spoilt.bit_count() - deaf)))
+            spoilt = missed & sent.strong
+            collided, strong, deaf = spoilt != 0, spoilt.bit_count(), (spoilt & sent.deaf).bit_count()
+            losses = (TOO_WEAK, missed.bit_count() - strong), (HALF_DUPLEX, deaf), (COLLISION, strong - deaf)
+            self.enter(sent.row, frame, losses)
         elif frame._losses:
             self.enter(sent.row, frame, ())
-        self.log.append(log_entry(sent, delivered, spoilt != 0))
+        self.log.append(
+            (
+                sent.start_us,
+                sent.row,
+                sent.end_us,
+                frame.created_us,
+                frame.is_data,
+                delivered,
+                frame._audience,
+                frame.to,
+                collided,
+                sent.power_mw,
+            )
+        )
 
     def enter(self, row: int, frame: Frame, losses: tuple[tuple[int, int], ...]) -> None:
         """Replace the frame's losses with these (outcome, pairs)."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
+from heapq import heappush
+from math import inf
 
 import numpy as np
 
 from channelsim.carrier import Carrier
-from channelsim.clock import ENDING, NEVER, WAKING, Clock, Signal
+from channelsim.clock import ENDING, WAKING, Clock, Signal
 from channelsim.frames import Frame, Transmission
 from channelsim.ledger import Ledger
 from channelsim.links import Links
@@ -25,30 +27,32 @@ class Medium:
         self._sense_delay_us = max(sense_delay_us, 1)  # frames that start together must not sense each other
         self.on_air: list[Transmission] = []
         self.carrier = Carrier(clock, links, self.on_air)
-        self.closes_us = NEVER  # the end of a game's window
+        self.closes_us: float = inf  # the end of a game's window
         self.receptions: dict[int, list[Reception]] = {}  # by node
         self._overheard = False  # whether any protocol has ever asked to overhear
         self._crowded = False  # whether a frame has joined others since the last end
 
-    def start(self, frame: Frame, row: int) -> Transmission:
+    def start(self, frame: Frame, bit: int, row: int) -> Transmission:
         clock, links, on_air = self._clock, self._links, self.on_air
         sent = Transmission()
         sent.env = clock
         sent.callbacks = []
         sent.frame = frame
+        sent.bit = bit
         sent.row = row
         sent.start_us = now = clock._now
         sent.end_us = end_us = now + frame.airtime_us
         sent.sensed_us = now + self._sense_delay_us
         sent.audible = links.audible[row]
-        sent.strong = links.strong[row]
+        sent.decoded = sent.strong = links.strong[row]
+        sent.deaf = 0
+        sent.power_mw = None
         if self._fading:
             links.fade(sent, next(self._fading))
-        sent.decoded = sent.strong
         if on_air:
             self._crowded = not links.lossless
         if not on_air or on_air[-1].end_us != end_us:
-            clock.call_at(end_us, ENDING, self._end)
+            heappush(clock._queue, (end_us, ENDING, next(clock._eid), self._end))
         on_air.append(sent)
         self.carrier.note_start(sent)
         return sent
@@ -82,37 +86,45 @@ class Medium:
     def _end(self) -> None:
         """End all the frames that end now, and only then wake anyone."""
         now, on_air = self._clock._now, self.on_air
-        if self._crowded:
-            self._interfere()
         if len(on_air) == 1 and on_air[0].end_us == now:
-            ended, remaining = on_air.copy(), []
+            ended = [on_air[0]]
+            self.carrier.note_ends(now, None)
         else:
-            ended = [sent for sent in on_air if sent.end_us == now]
-            remaining = [sent for sent in on_air if sent.end_us != now]
-        self.carrier.note_ends(remaining)
+            if self._crowded:
+                self._interfere()
+            ended, remaining = [], []
+            for sent in on_air:
+                (ended if sent.end_us == now else remaining).append(sent)
+            self.carrier.note_ends(now, remaining)
         for sent in ended:
             self._ledger.enter_attempt(sent)
-        for sent in ended:
-            sent.fire(True)
-            if self._overheard or sent.frame.to is not None:
-                self._hand_over(sent)
+            sent._value = True
+            callbacks, sent.callbacks = sent.callbacks, None
+            for callback in callbacks:
+                callback(sent)
+            if self._overheard:
+                for node in list(self.receptions):
+                    self._hand_over(sent, node)
+            elif sent.frame.to is not None:
+                self._hand_over(sent, sent.frame.to)
 
     def _interfere(self) -> None:
         """Interference only grows between two ends, so it is enough to judge it just before each."""
         on_air, senders = self.on_air, 0
+        survivors = self._links.survivors(on_air)
         for sent in on_air:
-            senders |= 1 << sent.frame.sender
-        for sent, survivors in zip(on_air, self._links.survivors(on_air), strict=True):
+            senders |= sent.bit
+        for sent in on_air:
             sent.deaf |= senders
-            sent.decoded &= survivors & ~senders
+            sent.decoded &= survivors[sent.frame.sender] & ~senders
         self._crowded = False
 
-    def _hand_over(self, sent: Transmission) -> None:
-        frame = sent.frame
-        for node in list(self.receptions) if self._overheard else [frame.to]:
-            if node in self.receptions and sent.decoded >> node & 1:
-                waiting = self.receptions[node]
-                self.receptions[node] = [] if node == frame.to else [r for r in waiting if not r.overhear]
-                for reception in waiting:
-                    if node == frame.to or reception.overhear:
-                        reception.fire(frame)
+    def _hand_over(self, sent: Transmission, node: int) -> None:
+        if sent.decoded >> node & 1 and (waiting := self.receptions.get(node)):
+            if node == sent.frame.to:
+                self.receptions[node] = []
+            else:
+                self.receptions[node] = [reception for reception in waiting if not reception.overhear]
+                waiting = [reception for reception in waiting if reception.overhear]
+            for reception in waiting:
+                reception.fire(sent.frame)

@@ -7,7 +7,7 @@ from typing import Any
 
 from simpy import Event
 
-from channelsim.carrier import Countdown, Wait
+from channelsim.carrier import Wait
 from channelsim.clock import NEVER, Clock, Signal
 from channelsim.frames import Frame, Transmission
 from channelsim.ledger import DROPPED, Ledger
@@ -50,7 +50,8 @@ class Radio:
         self._in_hand: Frame | None = None
         self._holder: Any = None  # the process that took it
         self._unsent = False
-        self._expires_us = NEVER
+        self._expires_us: float = NEVER
+        self._skipping: Frame | None = None
         self._skipped_waits = 0
         self._sent: Transmission | None = None  # the latest
         self._found_busy_us = -1
@@ -58,7 +59,7 @@ class Radio:
     @property
     def busy(self) -> bool:
         """Whether this node senses a signal now, or is sending."""
-        return self._carrier.busy() & self._bit != 0 or self.sending
+        return bool(self._medium.on_air) and (self._carrier.busy() & self._bit != 0 or self.sending)
 
     @property
     def sending(self) -> bool:
@@ -73,11 +74,10 @@ class Radio:
         """Resumes with the next frame in the queue. The one before it is dropped, if it was never sent."""
         clock = self._clock
         if self._unsent:
-            if self._unclaimed is not None:
-                unclaimed, self._unclaimed = self._unclaimed, None
+            unclaimed, self._unclaimed = self._unclaimed, None
+            if unclaimed is not None and unclaimed.value is self._in_hand:
                 return unclaimed
             self._drop()
-        self._unclaimed = None
         self._holder = clock._active_proc
         if self._request is not None:
             return self._request
@@ -108,7 +108,7 @@ class Radio:
                 return self._clock.timeout(self._medium.closes_us - now, False)
         if frame is self._in_hand:
             self._unsent = False
-        self._sent = sent = self._medium.start(frame, self._row)
+        self._sent = sent = self._medium.start(frame, self._bit, self._row)
         return sent
 
     def countdown(self, slots: int, slot_us: int, gap_us: int = 0, spent_us: int = 0) -> Event:
@@ -119,7 +119,9 @@ class Radio:
         """
         if slots < 0 or slot_us <= 0 or gap_us < 0:
             raise ValueError(f"expected slots >= 0, slot_us > 0 and gap_us >= 0, got {slots}, {slot_us} and {gap_us}")
-        return self._count(ceil(slots), ceil(slot_us), ceil(gap_us), spent_us)
+        if self._clock._now >= self._expires_us and self._skips_wait():
+            return self._clock.done(False)
+        return self._carrier.count_down(self._bit, ceil(slots), ceil(slot_us), ceil(gap_us), spent_us)
 
     def idle_slot(self, number: int, slot_us: int) -> Event:
         """Resumes, with True, at the start of the `number`-th slot that starts idle. The first is number 1.
@@ -128,7 +130,9 @@ class Radio:
         """
         if number < 1 or slot_us <= 0:
             raise ValueError(f"expected number >= 1 and slot_us > 0, got {number} and {slot_us}")
-        return self._count(ceil(number), ceil(slot_us), None, 0)
+        if self._clock._now >= self._expires_us and self._skips_wait():
+            return self._clock.done(False)
+        return self._carrier.count_down(self._bit, ceil(number), ceil(slot_us), None, 0)
 
     def sense(self, us: int) -> Event:
         """Resumes with True after `us` of quiet, or with False as soon as the medium is busy.
@@ -158,16 +162,23 @@ class Radio:
                 raise ValueError(f"expected a timeout of 0 or more, got {timeout_us}")
             if self._clock._now >= self._expires_us and self._skips_wait():
                 return self._clock.done(None)
-            timeout_us = None if timeout_us == NEVER else ceil(timeout_us)
+            timeout_us = None if timeout_us >= NEVER else ceil(timeout_us)
         return self._medium.listen(self.id, timeout_us, overhear)
 
     def control_frame(self, to: int | None, airtime_us: int, data: Any = None) -> Frame:
         """A frame of the protocol's own, such as an acknowledgement. It takes airtime, and counts in no outcome."""
         if airtime_us <= 0 or not (to is None or 0 <= to < self.node_count):
             raise ValueError(f"expected a node or None, and airtime_us > 0, got {to} and {airtime_us}")
-        to = None if to is None else int(to)
-        frame = Frame(self.id, to, self._clock._now, ceil(airtime_us), self._medium.closes_us, False, 0)
+        frame = Frame()
+        frame.sender = self.id
+        frame.to = None if to is None else int(to)
+        frame.created_us = self._clock._now
+        frame.airtime_us = ceil(airtime_us)
+        frame.deadline_us = self._medium.closes_us
+        frame.is_data = False
         frame.data = data
+        frame._audience = frame._wanted = 0
+        frame._losses = ()
         return frame
 
     def _offer(self) -> None:
@@ -179,13 +190,22 @@ class Radio:
         self._request = None
         if not request.callbacks:
             self._unclaimed = request
-        request.fire(self._take(self._clock._now))
+        request._value = self._take(self._clock._now)
+        callbacks, request.callbacks = request.callbacks, None
+        for callback in callbacks:
+            callback(request)
 
     def _take(self, created_us: int) -> Frame:
-        self._expires_us = deadline_us = self._medium.closes_us
-        self._in_hand = frame = Frame(self.id, self._to, created_us, self.airtime_us, deadline_us, True, self._audience)
-        self._unsent = True
-        self._skipped_waits = 0
+        self._in_hand = frame = Frame()
+        frame.sender = self.id
+        frame.to = self._to
+        frame.created_us = created_us
+        frame.airtime_us = self.airtime_us
+        frame.deadline_us = self._expires_us = self._medium.closes_us
+        frame.is_data = self._unsent = True
+        frame.data = None
+        frame._audience = frame._wanted = self._audience
+        frame._losses = ()
         self._taken += 1
         return frame
 
@@ -195,22 +215,12 @@ class Radio:
         if self._clock._now + frame.airtime_us <= frame.deadline_us:  # otherwise it has expired
             self._ledger.enter(self._row, frame, ((DROPPED, frame._wanted.bit_count()),))
 
-    def _count(self, slots: int, slot_us: int, gap_us: int | None, spent_us: int) -> Event:
-        if self._clock._now >= self._expires_us and self._skips_wait():
-            return self._clock.done(False)
-        wait = Countdown()
-        wait.env = self._clock
-        wait.callbacks = []
-        wait.bit = self._bit
-        wait.slots = slots
-        wait.slot_us = slot_us
-        wait.gap_us = gap_us
-        self._carrier.count_down(wait, spent_us)
-        return wait
-
     def _skips_wait(self) -> bool:
+        """Whether a wait ends at once, given that the frame in hand has expired."""
         if self._clock.active_process is not self._holder:
             return False
+        if self._skipping is not self._in_hand:
+            self._skipping, self._skipped_waits = self._in_hand, 0
         self._skipped_waits += 1
         return self._skipped_waits <= _MOST_SKIPPED_WAITS
 

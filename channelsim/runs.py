@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bridge.records import OUTCOMES
-from channelsim.ledger import DELIVERED, PENDING, QUEUE_FULL, Entry, Ledger, log_entry
+from channelsim.ledger import DELIVERED, PENDING, QUEUE_FULL, Entry, Ledger
 from channelsim.links import Links
 from channelsim.network import Network
 from channelsim.nodesets import unpack
@@ -71,11 +71,15 @@ class TrafficRun:
             batch, log[:] = log[:complete], log[complete:]
             yield batch, clock._now
         self._close_accounts()
-        yield sorted(log + [log_entry(sent, 0, False) for sent in on_air]), clock._now
+        yield sorted(log), clock._now
 
     def _close_accounts(self) -> None:
         radios = self._network.radios
-        undecided = {sent.frame for sent in self._network.medium.on_air}
+        undecided = set()
+        for sent in self._network.medium.on_air:  # logged, though it has reached nobody yet
+            sent.strong = sent.decoded = 0
+            self._ledger.enter_attempt(sent)
+            undecided.add(sent.frame)
         for radio in radios:  # a unicast in hand may yet be sent again
             if (frame := radio._in_hand) is not None and (radio._unsent or frame.to is not None):
                 undecided.add(frame)

@@ -79,10 +79,11 @@ class Totals:
 
         # Lifting each sender above those before it lets one running maximum serve them all.
         lift = (sender * self._duration_us)[:, None]
-        freshest_us = np.maximum(got * created_us[:, None], self._freshest_us[sender]) + lift
-        freshest_us = np.maximum.accumulate(freshest_us) - lift
-        total_us = freshest_us.sum(1)
+        freshest_us = np.where(got, created_us[:, None] + lift, 0)
+        freshest_us[first] = np.maximum(freshest_us[first], self._freshest_us[present] + lift[first])
+        np.maximum.accumulate(freshest_us, out=freshest_us)
+        total_us = freshest_us.sum(1) - lift[:, 0] * self._nodes
         before_us = np.roll(total_us, 1)
         before_us[first] = self._freshest_us[present].sum(1)
         self._freshness += float((total_us - before_us) @ (self._duration_us - end_us).astype(float))
-        self._freshest_us[present] = freshest_us[last]
+        self._freshest_us[present] = freshest_us[last] - lift[last]
