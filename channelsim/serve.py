@@ -20,6 +20,7 @@ from scenarios.command import SetOption
 
 if TYPE_CHECKING:
     from bridge.server import Server
+    from scenarios.scenario import Scenario
 
 
 def run(
@@ -34,9 +35,12 @@ def run(
     learner_fd: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Serve a game's worlds to learners until stopped."""
+    from scenarios.document import parse_overrides
+    from scenarios.scenario import load_scenario
+
     if learner_fd is not None:
-        _serve_parent(socket.socket(fileno=learner_fd), scenario, overrides or [], bind)
-    with _open_server(scenario, overrides or [], bind, keys) as server:
+        _serve_parent(socket.socket(fileno=learner_fd), bind)
+    with _open_server(load_scenario(scenario, parse_overrides(overrides)), bind, keys) as server:
         _log_to_stderr()
         print(f"Serving {scenario} at {server.endpoint} until Ctrl-C.")
         print(f"Train with: {_train_command(server.endpoint, keys)}", flush=True)
@@ -51,29 +55,28 @@ def keys(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to wr
     print(f"Wrote keys to {folder}. Copy the folder to the other machine, and pass it as --keys on both sides.")
 
 
-def _open_server(name: str, sets: list[str], bind: str, keys: Path | None) -> "Server":
+def _open_server(scenario: "Scenario", bind: str, keys: Path | None) -> "Server":
     from bridge.server import Server
     from channelsim.check import check_scenario
     from channelsim.world import GameWorlds
-    from scenarios.document import Document, parse_overrides
-    from scenarios.scenario import load_scenario, read_scenario
 
-    overrides = parse_overrides(sets)
-    if name == "-":
-        scenario = read_scenario(Document.from_json(sys.stdin.read()), overrides)
-    else:
-        scenario = load_scenario(name, overrides)
     if scenario.game is None:
         raise scenario.document.error("game", "expected a game for learners to play. Fixed traffic is for `measure`")
     check_scenario(scenario)
     return Server(lambda: GameWorlds(scenario), bind, keys)
 
 
-def _serve_parent(learner: socket.socket, name: str, sets: list[str], bind: str) -> NoReturn:
-    """Serve the learner that started this process. It is sent one line of JSON: the endpoint, or why there is none."""
+def _serve_parent(learner: socket.socket, bind: str) -> NoReturn:
+    """Serve the learner that started this process and put its scenario on standard input.
+
+    It is sent one line of JSON: the endpoint, or why there is none.
+    """
+    from scenarios.document import Document
+    from scenarios.scenario import read_scenario
+
     _end_with(learner)
     try:
-        server = _open_server(name, sets, bind, None)
+        server = _open_server(read_scenario(Document.from_json(sys.stdin.read())), bind, None)
     except Exception as error:
         message, exit_code = explain(error)
         _tell(learner, message=message, exit_code=exit_code)

@@ -125,7 +125,7 @@ def _simulator(scenario: Scenario | None, connect: str | None, keys: Path | None
     with ExitStack() as stack:
         if scenario is not None:
             simulator = stack.enter_context(start_simulator(scenario))
-            import_module("torch")  # while the simulator starts
+            import_module("marl.kernels")  # while the simulator starts; torch would hold up a refusal for seconds
             connect = simulator.endpoint
         yield stack.enter_context(Client(connect or DEFAULT_ENDPOINT, keys))
 

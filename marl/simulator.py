@@ -7,15 +7,14 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
 
 from bridge.errors import BridgeError, PeerLost
 from scenarios.scenario import Scenario
 
-START_S = 120  # the first start after installing compiles the medium
+START_S = 120  # a cluster's file system, or a user's game, may be slow to load
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
 _STDERR = 2
@@ -53,38 +52,36 @@ class Simulator:
 
 
 @contextmanager
-def start_simulator(
-    scenario: str | Path | Scenario, sets: Sequence[str] = (), folder: Path | None = None
-) -> Iterator[Simulator]:
-    """Start a simulator on a free port, without waiting for it. Relative paths start from `folder`."""
+def start_simulator(scenario: Scenario) -> Iterator[Simulator]:
+    """Start a simulator on a free port, without waiting for it."""
     lifeline, far_end = socket.socketpair()
     with lifeline:
         with far_end:
-            process = _spawn(scenario, sets, folder, far_end.fileno())
+            process = _spawn(scenario, far_end.fileno())
         simulator = Simulator(process, lifeline)
         try:
             yield simulator
         except PeerLost as error:
-            if "endpoint" in vars(simulator):
-                error.args = (f"{error}\nThe simulator was started by this run, and {simulator.fate(wait_s=0.2)}.",)
+            if "endpoint" in vars(simulator):  # the link can only guess at the cause, which is known here
+                _, *advice = str(error).split("\n")
+                cause = f"lost the simulator at {simulator.endpoint}: {simulator.fate(wait_s=0.2)}"
+                error.args = ("\n".join([cause, *advice]),)
             raise
         finally:
             process.kill()  # it has nothing to save, and may be frozen
             process.wait()
 
 
-def _spawn(scenario: str | Path | Scenario, sets: Sequence[str], folder: Path | None, fd: int) -> subprocess.Popen:
-    python = [sys.executable, "-P", "-u"]  # -P: a file in the working folder must not shadow a library
-    options = ["--bind=tcp://127.0.0.1:0", f"--learner-fd={fd}", *(f"--set={text}" for text in sets)]
+def _spawn(scenario: Scenario, fd: int) -> subprocess.Popen:
+    options = ["--bind=tcp://127.0.0.1:0", f"--learner-fd={fd}"]
+    # With -P and this path it finds the same modules as this process, a user's own among them, and no others.
+    same_modules = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     with tempfile.TemporaryFile("w+") as stdin:
-        if isinstance(scenario, Scenario):
-            stdin.write(scenario.document.to_json())
-            stdin.seek(0)
-            scenario = "-"
+        stdin.write(scenario.document.to_json())
+        stdin.seek(0)
         return subprocess.Popen(
-            [*python, "-m", "channelsim", "run", *options, "--", scenario],
-            cwd=folder,
-            env=os.environ | _ONE_THREAD,
+            [sys.executable, "-P", "-u", "-m", "channelsim", "run", *options, "-"],
+            env=os.environ | _ONE_THREAD | same_modules,
             stdin=stdin,
             stdout=_STDERR,  # what a plug-in prints must stay out of the learner's --json
             pass_fds=[fd],

@@ -1,5 +1,6 @@
 """The one training loop: collect, update, evaluate, and save."""
 
+import shlex
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -127,7 +128,7 @@ class Training:
     def where_saved(self) -> str:
         return (
             f"Saved a checkpoint at {self.clock.env_steps:,} steps. "
-            f"To go on, repeat the command with --out {self.run.path} --resume"
+            f"To go on, repeat the command with --out {shlex.quote(str(self.run.path))} --resume"
         )
 
     def load(self) -> None:

@@ -4,6 +4,11 @@ import sys
 
 import pytest
 
+from bridge.client import Client
+from marl.simulator import start_simulator
+from scenarios.document import parse_overrides
+from scenarios.scenario import load_scenario
+from tests.bridge.helpers import idle
 from tests.system.jobs import SHORT_GAME, SHORTEST_RUN, is_gone, wait_until
 
 # It behaves in the first evaluation, and misbehaves once training is under way.
@@ -63,3 +68,13 @@ def test_a_spinning_simulator_dies_with_its_learner(train_with):
 def test_bad_input_is_passed_on_and_leaves_no_folder(start, run, arguments, message):
     assert message in start("marl", "train", *arguments, "--out", run).finish(2)
     assert not run.exists()
+
+
+def test_the_simulator_finds_the_modules_that_the_learner_finds(tmp_path, monkeypatch):
+    (tmp_path / "my_protocols.py").write_text(PROTOCOL.format("pass"))
+    monkeypatch.syspath_prepend(tmp_path)
+    scenario = load_scenario("pursuit", parse_overrides(["channel.mac.protocol=my_protocols:mine"]))
+    with start_simulator(scenario) as simulator, Client(simulator.endpoint) as worlds:
+        moves, silent = idle(1, agents=4)
+        worlds.reset(0, [0], extras=["trace"])
+        assert worlds.step(moves, ~silent).extras["trace"][:, 2].tolist() == [0] * 4  # all start at once

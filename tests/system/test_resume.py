@@ -39,6 +39,7 @@ def test_a_run_survives_every_blow_in_turn(resume, run, unbroken):
         blow(learner, simulator)
         output = learner.finish(exit_code)
         assert cause in output
+        assert f"--out '{run}' --resume" in output
         assert is_gone(simulator)
         assert not saved or steps_after("Resuming at", output) == saved
         saved = steps_after("Saved a checkpoint at", output)
@@ -53,6 +54,30 @@ def test_a_run_survives_every_blow_in_turn(resume, run, unbroken):
     assert not (run / "policy.safetensors").exists()
     assert steps_after("Resuming at", resume().finish()) >= saved
     assert results(run) == unbroken
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "method",
+    [
+        "pursuit --algo=tarmac_qmix --set=channel.mac.protocol=dcf --set=channel.fading.kind=rayleigh",
+        "pursuit --algo=qicm",
+        "pursuit_sight --algo=clover_iam --set=learner.graph_noise=0.1",
+        "narrow_bridge --algo=pg_ar",
+        "pursuit --algo=pg_id",
+        "traffic_grid --algo=khop_ac",
+        "speaker_listener --algo=clover",
+    ],
+)
+def test_other_methods_and_games_resume_exactly_too(start, tmp_path, method):
+    train = ["marl", "train", *method.split(), "--steps=6000", *sets(width=16, eval_episodes=4, final_episodes=4)]
+    start(*train, "--out=whole").finish()
+    learner = start(*train, "--out=broken")
+    learner.wait_for_rows(tmp_path / "broken", 12)
+    learner.ctrl_c()
+    learner.finish(130)
+    start(*train, "--out=broken", "--resume").finish()
+    assert results(tmp_path / "broken") == results(tmp_path / "whole")
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full to stand for a full disk")
