@@ -1,6 +1,7 @@
 """The `channelsim` command."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, redirect_stdout
@@ -93,6 +94,7 @@ app.command()(serve.keys)
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and idle threads spin
     run_app(app)
 
 

@@ -6,7 +6,7 @@ from math import ceil
 from typing import Any
 
 import simpy
-from simpy.events import NORMAL
+from simpy.events import NORMAL, EventPriority
 
 NEVER = 1 << 120
 
@@ -42,11 +42,19 @@ class Clock(simpy.Environment):
         """An event `delay` microseconds from now. A fraction is rounded up."""
         if not delay >= 0:
             raise ValueError(f"expected a delay of 0 or more, got {delay}")
-        event = self.done(value)
+        event = Signal()
+        event.env = self
         event.callbacks = []
+        event._value = value
         if delay < NEVER:
             heappush(self._queue, (self._now + ceil(delay), NORMAL, next(self._eid), event))
         return event
+
+    def schedule(self, event: simpy.Event, priority: EventPriority = NORMAL, delay: float = 0) -> None:
+        """A process that fails with nobody waiting for it stops the run now: its episode may have no later instant."""
+        if not event._ok and not event.callbacks and isinstance(event, simpy.Process):
+            raise event.value
+        heappush(self._queue, (self._now + ceil(delay), priority, next(self._eid), event))
 
     def call_at(self, time_us: int, priority: int, call: Callable[[], None]) -> None:
         heappush(self._queue, (time_us, priority, next(self._eid), call))

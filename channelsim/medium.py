@@ -1,7 +1,7 @@
 """The air of one world: the frames on it, and who decodes them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from heapq import heappush
 from math import inf
 
@@ -13,10 +13,18 @@ from channelsim.frames import Frame, Transmission
 from channelsim.ledger import Ledger
 from channelsim.links import Links
 
+_MOST_RECEPTIONS = 64
+
 
 class Reception(Signal):
     overhear: bool
     timed: bool
+    waiting: list["Reception"]  # those of its node
+
+    def time_out(self) -> None:
+        if self.callbacks is not None:
+            self.waiting.remove(self)
+            self.fire(None)
 
 
 class Medium:
@@ -28,7 +36,7 @@ class Medium:
         self.on_air: list[Transmission] = []
         self.carrier = Carrier(clock, links, self.on_air)
         self.closes_us: float = inf  # the end of a game's window
-        self.receptions: dict[int, list[Reception]] = {}  # by node
+        self.receptions: dict[int, list[Reception]] = defaultdict(list)  # by node
         self._overheard = False  # whether any protocol has ever asked to overhear
         self._crowded = False  # whether a frame has joined others since the last end
 
@@ -59,29 +67,26 @@ class Medium:
 
     def listen(self, node: int, timeout_us: int | None, overhear: bool) -> Reception:
         reception = Reception()
-        reception.env = self._clock
+        reception.env = clock = self._clock
         reception.callbacks = []
         reception.overhear = overhear
         reception.timed = timeout_us is not None
-        self._overheard |= overhear
-        self.receptions.setdefault(node, []).append(reception)
+        if overhear:
+            self._overheard = True
+        reception.waiting = waiting = self.receptions[node]
+        if len(waiting) > _MOST_RECEPTIONS:  # a protocol that races `receive` against other events leaves some behind
+            waiting[:] = [other for other in waiting if other.callbacks or other.timed]
+        waiting.append(reception)
         if timeout_us is not None:
-            self._clock.call_at(self._clock._now + timeout_us, WAKING, partial(self._time_out, node, reception))
+            heappush(clock._queue, (clock._now + timeout_us, WAKING, next(clock._eid), reception.time_out))
         return reception
 
     def cancel(self, nodes: int) -> None:
         """End the waits of these nodes early. A reception without a timeout goes on."""
-        timed = [
-            (node, r) for node, waiting in self.receptions.items() if nodes >> node & 1 for r in waiting if r.timed
-        ]
+        timed = [r for node, waiting in self.receptions.items() if nodes >> node & 1 for r in waiting if r.timed]
         self.carrier.cancel(nodes)
-        for node, reception in timed:
-            self._time_out(node, reception)
-
-    def _time_out(self, node: int, reception: Reception) -> None:
-        if reception.callbacks is not None:
-            self.receptions[node].remove(reception)
-            reception.fire(None)
+        for reception in timed:
+            reception.time_out()
 
     def _end(self) -> None:
         """End all the frames that end now, and only then wake anyone."""
@@ -121,10 +126,8 @@ class Medium:
 
     def _hand_over(self, sent: Transmission, node: int) -> None:
         if sent.decoded >> node & 1 and (waiting := self.receptions.get(node)):
-            if node == sent.frame.to:
-                self.receptions[node] = []
-            else:
-                self.receptions[node] = [reception for reception in waiting if not reception.overhear]
-                waiting = [reception for reception in waiting if reception.overhear]
-            for reception in waiting:
-                reception.fire(sent.frame)
+            frame = sent.frame
+            for reception in waiting.copy():
+                if node == frame.to or reception.overhear:
+                    waiting.remove(reception)
+                    reception.fire(frame)

@@ -6,7 +6,7 @@ from channelsim.ledger import Entry
 from channelsim.nodesets import unpack
 
 _DELAY_BITS = 14  # delays are exact below 2**14 us, and keep this many leading bits above
-_MOST_CELLS = 250_000
+_MOST_CELLS = 50_000  # (frame, receiver) pairs at a time, which stay in the cache
 
 
 class Totals:
@@ -25,9 +25,8 @@ class Totals:
 
     def add(self, entries: list[Entry]) -> None:
         """Take the next transmissions, in the order of their starts."""
-        size = max(_MOST_CELLS // self._nodes, 1)
-        for first in range(0, len(entries), size):
-            self._add(entries[first : first + size])
+        if entries:
+            self._add(entries)
 
     def delay_us(self) -> dict[str, float | None]:
         """From a frame's arrival in the queue to the end of its reception, over delivered pairs."""
@@ -62,7 +61,9 @@ class Totals:
             intended = np.fromiter(map(int.bit_count, audiences), np.int64)[useful]
             self.useful_frames += np.bincount(sender[useful], pairs[useful] / intended, self._nodes)
             self._add_delays((end_us - created_us)[useful], pairs[useful])
-            self._add_links(sender[useful], unpack(delivered, self._nodes)[useful], created_us[useful], end_us[useful])
+            for part in np.array_split(useful, -(-len(useful) * self._nodes // _MOST_CELLS)):
+                got = unpack([delivered[at] for at in part.tolist()], self._nodes)
+                self._add_links(sender[part], got, created_us[part], end_us[part])
 
     def _add_delays(self, delay_us: np.ndarray, pairs: np.ndarray) -> None:
         self._delay_sum_us += delay_us @ pairs.astype(float)
@@ -75,7 +76,7 @@ class Totals:
         """The rows of `got` [frames, receiver] are grouped by sender."""
         first = np.flatnonzero(np.diff(sender, prepend=-1))
         last, present = np.append(first[1:], len(sender)) - 1, sender[first]
-        self.received[present] += np.add.reduceat(got, first, dtype=np.int64)
+        self.received[present] += np.add.reduceat(got.astype(np.int32), first)
 
         # Lifting each sender above those before it lets one running maximum serve them all.
         lift = (sender * self._duration_us)[:, None]

@@ -15,7 +15,7 @@ from channelsim.protocols import Protocol
 from scenarios.errors import RunError
 
 PATIENCE_S = 4.0
-_TICK_S = 0.25
+TICK_S = 0.25
 _RUNNING: dict[int, "Supervisor"] = {}  # by thread
 _watchdog: threading.Thread | None = None
 
@@ -80,13 +80,13 @@ class Supervisor:
         files = {frame.f_code.co_filename for frame, _ in stack}
         if any(name.endswith(("bdb.py", "pydevd.py", "importlib._bootstrap>")) for name in files):
             return  # a breakpoint, or a slow import
-        self._stalled_s += _TICK_S
+        self._stalled_s += TICK_S
         if self._stalled_s >= PATIENCE_S and _RUNNING.get(thread) is self:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Stalled))
 
 
 def _watch() -> None:
     while True:
-        time.sleep(_TICK_S)
+        time.sleep(TICK_S)
         for thread, supervisor in list(_RUNNING.items()):
             supervisor._tick(thread)

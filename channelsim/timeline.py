@@ -30,18 +30,28 @@ class Timeline:
             raise InputError(f"--plot {path}: expected a name that ends in .png, .pdf or .svg")
         self._path = path
         self._entries: list[Entry] = []
+        self._next: dict[int, Entry] = {}  # each node's next data frame, which may already be deferring
 
     def __call__(self, entries: list[Entry]) -> None:
-        self._entries += entries[: MOST_FRAMES + 1 - len(self._entries)]
+        room = MOST_FRAMES + 1 - len(self._entries)
+        self._entries += entries[:room]
+        for entry in entries[room:]:
+            if entry[4]:
+                self._next.setdefault(entry[1], entry)
 
     def save(self, title: str, nodes: int, duration_us: int, step_us: int | None) -> None:
         entries = self._entries[:MOST_FRAMES]
-        # Nothing starts between the last frame drawn and the first one left out.
+        # Nothing that starts before this is missing.
         until_us = max(self._entries[-1][0], entries[0][2]) if len(self._entries) > MOST_FRAMES else duration_us
         shown = list(range(nodes)) if nodes <= 20 else sorted({entry[1] for entry in entries}) or [0]
         bars: dict[tuple[int, str], list[tuple[float, float]]] = defaultdict(list)
         free_us: dict[int, int] = defaultdict(int)
-        for start, sender, end, created, is_data, delivered, _, _, collided, _ in entries:
+        for start, sender, end, created, is_data, delivered, _, _, collided, _ in [
+            *self._entries,
+            *self._next.values(),
+        ]:
+            if sender not in shown:
+                continue
             kind = "collided" if collided else "delivered" if delivered else "reached nobody"
             bars[sender, kind if is_data else "control frame"].append((start / 1e3, (end - start) / 1e3))
             if is_data:

@@ -12,6 +12,7 @@ def p_csma_window(
         while True:
             slot_start_us += int(rng.random() * window) * slot_us  # the counter runs whether or not the medium is busy
             if slot_start_us + frame.airtime_us > frame.deadline_us:
+                yield env.timeout(frame.deadline_us - env.now)
                 break
             if rng.random() < p:  # only a try that could send needs to wake and sense
                 yield env.timeout(slot_start_us - env.now)

@@ -2,7 +2,7 @@ from channelsim.mac import Environment, PositiveDuration, Process, Radio, Rng
 
 
 def tdma(env: Environment, radio: Radio, rng: Rng, *, slot_us: PositiveDuration | None = None) -> Process:
-    """TDMA: nodes own the slots in turn. In a game, the turns run on from one window's last slot to the next's first."""
+    """TDMA: nodes own the slots in turn. In a game, the turns run on from window to window."""
     slot_us = slot_us or radio.airtime_us
     while True:
         frame = yield radio.next_frame()
