@@ -44,6 +44,7 @@ def run(
     except KeyboardInterrupt as stop:
         say(f"Stopped. The same command carries on, and `channelstudy report {out}` shows what has finished.")
         raise typer.Exit(getattr(stop, "exit_code", 130)) from None
+    say("Drawing the report")
     report(out)
     if failed := (results.runs["status"] == FAILED).sum():
         raise RunError(f"{failed} of {len(results.runs)} runs failed. The same command tries them again.")

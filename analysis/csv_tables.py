@@ -22,13 +22,16 @@ def write_table(path: Path, table: pd.DataFrame, digits: int | None = None) -> N
 def read_table(path: Path, text_columns: Collection[str]) -> pd.DataFrame:
     """Read back what `write_table` wrote. Columns that are not named as text hold numbers, and NaN where blank."""
     try:
-        blanks = {name: [""] for name in pd.read_csv(path, nrows=0) if name not in text_columns}
-        types = dict.fromkeys(text_columns, str)
-        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=blanks, float_precision="round_trip")
-        return table.apply(lambda cells: pd.to_numeric(cells) if cells.name in blanks else cells.str.removeprefix("'"))
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)
+        return table.apply(lambda cells: cells.str.removeprefix("'") if cells.name in text_columns else _numbers(cells))
     except (OSError, ValueError) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
 def _quoted(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and NEEDS_QUOTE.match(cell) else cell
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    """Exactly the numbers that were written, which pandas' own parser does not promise."""
+    return cells.astype("int64") if cells.str.isdigit().all() else cells.mask(cells == "", "nan").astype(float)

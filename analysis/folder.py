@@ -52,8 +52,8 @@ class StudyFolder:
         scores = results.finished.set_index("run").filter(results.scores).drop(columns="auc", errors="ignore")
         for run, row in scores.iterrows():
             if self.outcome(run) is None:
-                tables = (_rows_of(run, table) for table in (results.curves, results.joint_actions))
-                self.keep(run, Outcome(row.dropna().to_dict(), *tables))
+                curve, joint_actions = (_rows_of(run, table) for table in (results.curves, results.joint_actions))
+                self.keep(run, Outcome(row.dropna().to_dict(), curve, joint_actions))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-Row = dict[str, float | None]
+Row = dict[str, int | float | None]
 Files = dict[str, bytes]  # by relative path
 
 _MODULE_PLUGIN = re.compile(r"([A-Za-z_][\w.]*):[\w.]+")

@@ -46,7 +46,7 @@ def number(value: float, half_width: float = math.nan) -> str:
 
 def _saved(chart: Chart, folder: Path) -> dict[str, object]:
     png = base64.b64encode(chart.save(folder)).decode()
-    width_px = round(chart.figure.get_figwidth() * DPI / 2)
+    width_px = round(chart.figure.get_figwidth() * DPI * 0.6)
     return {"name": chart.name, "caption": chart.caption, "png": png, "width_px": width_px}
 
 

@@ -108,7 +108,7 @@ class _Checker:
         subject = point.trained.fingerprint if point.trained else point.algorithm
         identity = fingerprint(product_version(), study.task, subject, size, named, plugins, installed_plugins(named))
         trained, seed = (point.trained.files, point.trained.folder.config.seed) if point.trained else ({}, 0)
-        common = {"version": product_version(), "task": study.task, "algorithm": point.algorithm}
+        common: dict[str, Any] = {"version": product_version(), "task": study.task, "algorithm": point.algorithm}
         return Job(id=identity, seed=seed, size=size, plugins=plugins, trained=trained, **common, **settings)
 
     def _scenario(self, point: Point, overrides: list[Override]) -> Scenario:

@@ -42,7 +42,7 @@ class Results:
             if table.empty:
                 (folder / name).unlink(missing_ok=True)
             else:
-                write_table(folder / name, table, digits=6)
+                write_table(folder / name, table)
         write_table(folder / "results.csv", self.runs)
         self.manifest.write(folder)
 

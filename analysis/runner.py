@@ -26,7 +26,7 @@ def run_plan(plan: Plan, out: Path, study_file: Path, executor: Executor) -> Res
         known = {run: folder.outcome(run) for run in plan.jobs}
         outcomes = {run: outcome for run, outcome in known.items() if outcome and not outcome.error}
         jobs = [job for run, job in plan.jobs.items() if run not in outcomes]
-        say(f"{len(plan.jobs):,} runs: {len(outcomes):,} finished before, {len(jobs):,} to do")
+        say(f"Runs: {len(jobs):,} to do, {len(outcomes):,} finished before")
         try:
             if jobs:
                 _run_jobs(plan, jobs, folder, executor, outcomes)

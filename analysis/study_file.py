@@ -54,7 +54,7 @@ class _Design(Settings):
     algorithm: str | None = None
     steps: Steps | None = None
     sweep: Sweep | None = None
-    set: dict[str, Any] = Field({})
+    set: dict[str, Any] = Field(default={})
 
     @model_validator(mode="after")
     def _one_spelling(self) -> Self:
@@ -80,7 +80,7 @@ class StudySettings(_Design):
     seeds: Annotated[int, Field(ge=1, le=MAX_RUNS)] | SeedList | None = None
     score: str | None = None
     target: float | None = None
-    seconds: float = Field(1, gt=0, le=1e6)
+    seconds: float = Field(1, ge=1e-6, le=1e8)
     runs: Names | None = None
     arms: Names | None = None
     episodes: int | None = Field(None, ge=1, le=MAX_EPISODES)
@@ -90,7 +90,9 @@ class StudySettings(_Design):
     def _labels_are_text(cls, variants: Any) -> Any:
         if not isinstance(variants, dict):
             return variants
-        labelled = {str(label).strip(): {} if variant is None else variant for label, variant in variants.items()}
+        labelled: dict[str, Any] = {
+            str(label).strip(): {} if variant is None else variant for label, variant in variants.items()
+        }
         if len(labelled) < len(variants):
             raise ValueError("expected a different label for each variant")
         return labelled
@@ -98,7 +100,9 @@ class StudySettings(_Design):
     @property
     def seed_list(self) -> Sequence[int | None]:
         """None stands for a trained run's own seed."""
-        seeds = self.seeds or ([None] if self.task == "evaluate" else DEFAULT_SEEDS)
+        if self.seeds is None and self.task == "evaluate":
+            return [None]
+        seeds = self.seeds or DEFAULT_SEEDS
         return list(range(seeds)) if isinstance(seeds, int) else seeds
 
 

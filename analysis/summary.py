@@ -10,6 +10,8 @@ import pandas as pd
 from analysis import statistics
 from analysis.results import ARM_COLUMNS, FAILED, OK, PENDING, Results
 
+Point = tuple[str, ...]  # the swept values, then the arm
+
 DEFAULT_TARGET_SHARE = 0.8
 DIFFERENCE_COLUMNS = ["arm", "against", "measure", "difference", "low", "high", "verdict"]
 
@@ -79,9 +81,7 @@ def _differences(results: Results) -> Iterator[list[Any]]:
     samples = dict(iter(seed_scores(results).groupby(results.point, sort=False)))
     budgets = results.runs.reindex(columns=[*results.point, "steps"]).groupby(results.point)["steps"].first()
     steps = dict(zip(budgets.index.to_frame().itertuples(index=False, name=None), budgets, strict=True))
-    for first, second in itertools.combinations(samples, 2):
-        if first[-1] == second[-1] or (setting := _shared_setting(first[:-1], second[:-1])) is None:
-            continue
+    for first, second, setting in _comparable(list(samples)):
         # Areas under curves of different lengths say nothing about which arm learns faster.
         for measure in [score, "auc"] if "auc" in results.scores and steps[first] == steps[second] else [score]:
             gap = statistics.difference(samples[first][measure], samples[second][measure])
@@ -89,12 +89,16 @@ def _differences(results: Results) -> Iterator[list[Any]]:
             yield [*setting, first[-1], second[-1], measure, gap.mean, *ends, statistics.verdict(gap, score)]
 
 
-def _shared_setting(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...] | None:
-    """The more specific of two settings, if the other differs from it only by blanks."""
-    for specific, general in ((first, second), (second, first)):
-        if all(value in ("", own) for own, value in zip(specific, general, strict=True)):
-            return specific
-    return None
+def _comparable(points: list[Point]) -> Iterator[tuple[Point, Point, Point]]:
+    """Two points of different arms, in the study's order, where one's setting is the other's but perhaps for blanks."""
+    order = {point: place for place, point in enumerate(points)}
+    shapes = dict.fromkeys((point[-1], tuple(map(bool, point[:-1]))) for point in points)
+    pairs = {}
+    for point, (arm, swept) in itertools.product(points, shapes):
+        other = (*(value * kept for value, kept in zip(point, swept, strict=False)), arm)
+        if arm != point[-1] and other in order:
+            pairs[min(order[point], order[other]), max(order[point], order[other])] = point[:-1]
+    return ((points[first], points[second], pairs[first, second]) for first, second in sorted(pairs))
 
 
 def _intervals(samples: pd.DataFrame, point: list[str]) -> pd.DataFrame:
@@ -117,4 +121,5 @@ def _curves_by_run(results: Results) -> dict[str, tuple[np.ndarray, np.ndarray]]
 
 def _steps_to_target(results: Results, target: float) -> list[float]:
     curves, score = _curves_by_run(results), results.manifest.score
-    return [statistics.steps_to_reach(*curves.get(run, ([], [])), target, score) for run in results.finished["run"]]
+    runs = results.finished["run"]
+    return [statistics.steps_to_reach(*curves[run], target, score) if run in curves else np.nan for run in runs]

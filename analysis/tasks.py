@@ -1,6 +1,7 @@
 """The three things that a job can be: a measurement, a training run or an evaluation."""
 
 import csv
+import json
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -44,9 +45,7 @@ def _measure(job: Job, scratch: Path, on_progress: OnProgress) -> Outcome:
     from channelsim import measure
 
     scenario = _scenario(job, scratch)
-    summary = measure(
-        scenario, seconds=job.size, seed=job.seed, on_progress=on_progress
-    ).summary()
+    summary = measure(scenario, seconds=job.size, seed=job.seed, on_progress=on_progress).summary()
     settled = sum(summary["outcomes"].values()) - summary["outcomes"]["pending"]
     shares = {name: summary["outcomes"][name.removeprefix("lost_")] / settled if settled else None for name in LOSSES}
     theory = {f"theory_{name}": value for name, value in predict(scenario).items()}
@@ -68,7 +67,7 @@ def _train(job: Job, scratch: Path, folder: Path | None, on_progress: OnProgress
         on_progress=lambda env_steps, scores: on_progress(min(env_steps / job.size, 1)),
     )
     curve = [
-        {"env_steps": row["env_steps"], "wall_s": row["wall_s"]} | _scores(job, row)
+        {"env_steps": row["env_steps"], "wall_s": row["wall_s"]} | _rounded(_scores(job, row))
         for row in RunFolder.open(out).metrics()
     ]
     # The checkpoint stays behind: only a resume needs it.
@@ -91,6 +90,11 @@ def _scores(job: Job, values: Mapping[str, Any]) -> Row:
     return {name: None if values[name] is None else float(values[name]) for name in SCORES[job.task] if name in values}
 
 
+def _rounded(row: Row) -> Row:
+    """Six digits keep the tables small enough for version control."""
+    return {name: float(f"{value:.6g}") if isinstance(value, float) else value for name, value in row.items()}
+
+
 def _flat(summary: Mapping[str, Any]) -> dict[str, Any]:
     """`delay_us: {mean: 3}` becomes `delay_us_mean: 3`."""
     groups = ((name, group) for name, group in summary.items() if isinstance(group, dict))
@@ -101,4 +105,4 @@ def _joint_actions(run: Path) -> list[Row]:
     if not (path := run / JOINT_ACTIONS).exists():
         return []
     with path.open(newline="") as file:
-        return [{name: float(cell) for name, cell in row.items()} for row in csv.DictReader(file)]
+        return [_rounded({name: json.loads(cell) for name, cell in row.items()}) for row in csv.DictReader(file)]

@@ -4,9 +4,10 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
+from scipy.cluster.vq import kmeans2, vq
 
 SHUFFLES = 200
+CLUSTER_SAMPLE = 5000
 
 
 class Information(NamedTuple):
@@ -30,32 +31,36 @@ def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
     return max(0.0, float((joint[seen] * np.log2(joint[seen] / independent[seen])).sum()))
 
 
-def information(signal: np.ndarray, subject: np.ndarray, rng: np.random.Generator) -> Information:
+def information(signal: np.ndarray, subject: np.ndarray, tracks: np.ndarray, rng: np.random.Generator) -> Information:
     """What `signal` says about `subject`. The estimate is biased upwards, and the shuffles show by how much.
 
-    A shuffle rotates the signal by a random offset. Neighbouring steps are alike, and dealing them out one by one
-    would understate what chance alone can give.
+    `tracks` numbers each agent's episode, in rising order. A shuffle reorders whole tracks: neighbouring steps are
+    alike, and dealing them out one by one would understate what chance alone can give.
     """
     signal, subject = labels(signal), labels(subject)
-    shuffled = [
-        mutual_information(np.roll(signal, shift), subject) for shift in rng.integers(1, max(len(signal), 2), SHUFFLES)
-    ]
+    _, starts, lengths = np.unique(tracks, return_index=True, return_counts=True)
+    shuffled = []
+    for _ in range(SHUFFLES):
+        order = rng.permutation(len(starts))
+        shifts = np.repeat(starts[order] - (lengths[order].cumsum() - lengths[order]), lengths[order])
+        shuffled.append(mutual_information(signal[np.arange(len(signal)) + shifts], subject))
     bits, most = mutual_information(signal, subject), mutual_information(subject, subject)
     return Information(bits, float(np.mean(shuffled)), float(np.quantile(shuffled, 0.95)), most)
 
 
 def labels(values: np.ndarray) -> np.ndarray:
-    """Number the distinct values (or rows) from 0."""
-    return np.unique(values, axis=0, return_inverse=True)[1].reshape(-1)
+    """Number the distinct values from 0."""
+    return np.unique(values, return_inverse=True)[1]
 
 
 def clusters(vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Label each row with one of at most `count` k-means clusters."""
-    distinct = labels(vectors)
-    if distinct.max(initial=0) < count:
-        return distinct
-    with warnings.catch_warnings(action="ignore"):  # a cluster that ends up empty does no harm
-        return kmeans2(vectors.astype(float), count, iter=20, minit="++", seed=rng)[1]
+    """Label each row with one of at most `count` k-means clusters, which are fitted to a sample of the rows."""
+    vectors = vectors.astype(float)
+    sample = vectors[rng.permutation(len(vectors))[:CLUSTER_SAMPLE]]
+    if len(centres := np.unique(sample, axis=0)) > count:
+        with warnings.catch_warnings(action="ignore"):  # a cluster that ends up empty does no harm
+            centres = kmeans2(sample, count, iter=20, minit="++", seed=rng)[0]
+    return vq(vectors, centres)[0]
 
 
 def cosine_similarities(vectors: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:

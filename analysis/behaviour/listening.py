@@ -16,7 +16,7 @@ def episode_scores(episodes: Iterable[np.ndarray]) -> pd.DataFrame:
 
 def listening(decisions: Decisions, intact: pd.DataFrame, tampered: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row for each way to alter the inbox. The scores are those of `episode_scores`, on the same episodes."""
-    heard = decisions.table[decisions.table["heard"] > 0]
+    heard = decisions.table[(decisions.table["heard"] > 0) & decisions.table["has_choice"]]
     rows = []
     for name, scores in tampered.items():
         moved = heard[f"move_{name}"] != heard["move"]
@@ -25,7 +25,7 @@ def listening(decisions: Decisions, intact: pd.DataFrame, tampered: Mapping[str,
             {
                 "inbox": name,
                 "action_change": _share(moved | (heard[f"send_{name}"] != heard["send"])),
-                "move_change": _share(moved[heard["has_choice"]]),
+                "move_change": _share(moved),
                 "return_mean": scores["return"].mean(),
                 "length_mean": scores["length"].mean(),
                 "return_lost": lost.mean,

@@ -63,7 +63,8 @@ def _sections(behaviour: Behaviour) -> Iterator[Section]:
     yield Section("Signalling", text, [information], charts)
     text = (
         f"{behaviour.scores['inbox_rate']:.0%} of decisions have a message in the inbox. The shares below are of "
-        "those, with the inbox altered for that step alone. The return is lost when it is altered at every step."
+        "those that also have a choice of moves, with the inbox altered for that step alone. The return is lost when "
+        "it is altered at every step."
     )
     yield Section("Listening", text, [listening_table(behaviour)], figures.listening_bars(behaviour.listening))
     text = "How strongly the mixer weighs each agent's Q-value, at the actions that the team took."

@@ -22,11 +22,12 @@ def mutual_informations(decisions: Decisions, rng: np.random.Generator) -> pd.Da
         "move": table["move"].to_numpy(),
     }
     sent = table["send"].to_numpy()
+    tracks = table.groupby(["episode", "agent"]).ngroup().to_numpy()
     signals = {"send bit": (sent, np.ones_like(sent))}
     if decisions.messages is not None and sent.any():
         signals["message"] = clusters(decisions.messages[sent], CLUSTERS, rng), sent
     rows = [
-        (signal_name, subject_name, *information(signal, subject[among], rng))
+        (signal_name, subject_name, *information(signal, subject[among], tracks[among], rng))
         for signal_name, (signal, among) in signals.items()
         for subject_name, subject in subjects.items()
     ]

@@ -16,6 +16,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from matplotlib.rcsetup import cycler
 
 from analysis.csv_tables import write_table
 from marl.storage import write_whole
@@ -40,6 +41,9 @@ NAMES = {
     "delivery_ratio": "Delivery ratio",
     "goodput_mbps": "Goodput (Mb/s)",
     "delay_us_mean": "Mean delay (µs)",
+    "age_of_information_us": "Age of information (µs)",
+    "fairness": "Jain's fairness",
+    "channel_use": "Channel use",
     "joint_entropy": "Joint-action entropy (nats)",
     "modes": "Modes",
     "auc": "Area under the curve",
@@ -48,6 +52,7 @@ NAMES = {
     "channel.range_m": "Range (m)",
     "channel.bitrate_mbps": "Bitrate (Mb/s)",
     "channel.payload_bytes": "Payload (bytes)",
+    "nodes.count": "Nodes",
     "learner.hops": "Hops k",
     "learner.lookahead": "Lookahead l",
 }
@@ -58,7 +63,7 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
     "lines.linewidth": 1.5,
@@ -68,6 +73,7 @@ STYLE: Any = {
     "text.usetex": False,
 }
 DPI = 200
+TICK_LETTERS = 28
 
 
 @dataclass
@@ -111,6 +117,10 @@ def grid(
 
 
 def label_panels(panels: list[Axes], x: str, y: str) -> None:
+    """Name the axes, and make the figure taller by what slanted tick labels take."""
+    slanted = [label.get_text() for label in panels[0].get_xticklabels() if label.get_rotation()]
+    if slanted and isinstance(figure := panels[0].figure, Figure) and (layout := panels[0].get_gridspec()):
+        figure.set_figheight(figure.get_figheight() + layout.nrows * 0.035 * min(max(map(len, slanted)), TICK_LETTERS))
     for axes in panels:
         axes.set_xlabel(x)
         if (place := axes.get_subplotspec()) and place.is_first_col():
@@ -146,7 +156,7 @@ def heat_map(axes: Axes, table: pd.DataFrame, *, numbers: bool = True, **options
 def category_ticks(axes: Axes, labels: list[str]) -> None:
     crowded = max(map(len, labels)) * len(labels) > 34
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axes.set_xticks(range(len(labels)), [wrapped(label, 22) for label in labels], **slant)  # type: ignore[arg-type]
+    axes.set_xticks(range(len(labels)), [wrapped(label, TICK_LETTERS) for label in labels], **slant)  # type: ignore[arg-type]
 
 
 def name_of(column: str) -> str:

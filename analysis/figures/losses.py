@@ -11,8 +11,9 @@ COLUMNS = {cause: "delivery_ratio" if cause == "delivered" else f"lost_{cause}" 
 
 
 def loss_causes(summary: pd.DataFrame, keys: list[str]) -> Iterator[Chart]:
+    summary = summary[summary["bound"] == ""]
     shares = {cause: column for cause, column in COLUMNS.items() if column in summary and summary[column].sum() > 0}
-    points = summary[(summary[list(shares.values())].sum(axis=1) > 0) & (summary["bound"] == "")]
+    points = summary[summary[list(shares.values())].sum(axis=1) > 0]
     if points.empty:
         return
     # Each arm's bars run along the first key that it sweeps. Arms that sweep nothing stand together.
@@ -21,7 +22,7 @@ def loss_causes(summary: pd.DataFrame, keys: list[str]) -> Iterator[Chart]:
         by = ["arm"] * (x != "arm" and points["arm"].nunique() > 1) + [key for key in swept_in(group, keys) if key != x]
         values = list(group[x]) if x == "arm" else ordered_values(group[x])
         for page in pages(group, by):
-            figure, panels = grid(list(page.panels), (max(2.8, 0.3 * len(values)), 2.2 + 0.4 * (x == "arm")))
+            figure, panels = grid(list(page.panels), (max(2.8, 0.3 * len(values)), 2.2))
             handles = {}
             for axes, rows in zip(panels, page.panels.values(), strict=True):
                 bars = rows.set_index(x)[list(shares.values())].reindex(values).fillna(0)

@@ -56,14 +56,14 @@ class _Stage:
         artists: list[Artist] = [
             axes.add_collection(PatchCollection(boxes, color=OBSTACLE, lw=1), autolim=False),
             axes.add_collection(LineCollection(list(trails[scene.alive]), color=AGENT, alpha=0.2, lw=2), autolim=False),
-            axes.scatter(*scene.landmarks_m.T, 3 * size, TARGET, marker="*", ec="k", lw=0.4, zorder=2),
+            _marks(axes, scene.landmarks_m, 6 * size, TARGET, marker="*", ec="k", lw=0.4, zorder=2),
             *self._links(axes, places, scene),
-            axes.scatter(*places[scene.sends].T, 1.9 * size, "none", ec=AGENT, lw=0.8, zorder=4, clip_on=False),
-            axes.scatter(*places[scene.alive].T, size, AGENT, ec="w", lw=0.5, zorder=4, clip_on=False),
+            _marks(axes, places[scene.sends], 1.9 * size, "none", ec=AGENT, lw=0.8, zorder=4, clip_on=False),
+            _marks(axes, places[scene.alive], size, AGENT, ec="w", lw=0.5, zorder=4, clip_on=False),
         ]
         for agent in np.flatnonzero(scene.alive) if self.agents <= MOST_NUMBERED else ():
             look: dict[str, Any] = {"ha": "center", "va": "center_baseline", "size": 0.68 * self.marker_pt}
-            artists.append(axes.text(*places[agent], s=str(agent), color="w", zorder=5, **look))
+            artists.append(axes.text(places[agent, 0], places[agent, 1], str(agent), color="w", zorder=5, **look))
         axes.set_title(f"Step {scene.step}" + f": {scene.ending}" * bool(scene.ending))
         return artists
 
@@ -88,7 +88,7 @@ class _Stage:
             axes.add_collection(
                 LineCollection(list(np.stack([start, end], 1)), color=LOST, ls=":", lw=1), autolim=False
             ),
-            axes.scatter(*end.T, self.marker_pt**2 / 5, LOST, marker="x", lw=1.1, zorder=3),
+            _marks(axes, end, self.marker_pt**2 / 5, LOST, marker="x", lw=1.1, zorder=3),
         ]
         if scene.delivered.any():
             start, end = self._ends(places, scene.delivered)
@@ -114,6 +114,10 @@ class _Stage:
         angle = 2 * np.pi * rank / crowd
         ring = np.where(crowd > 1, self.radius / np.sin(np.pi / np.maximum(crowd, 2)), 0)
         return scene.agents_m + ring[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+
+
+def _marks(axes: Axes, points: np.ndarray, area_pt2: float, colour: str, **look: Any) -> Artist:
+    return axes.scatter(points[:, 0], points[:, 1], s=area_pt2, c=colour, **look)
 
 
 def write_replay(scenes: list[Scene], field_m: float, steps: list[int], folder: Path) -> list[Path]:

@@ -26,6 +26,7 @@ from analysis.statistics import lower_is_better
 
 HEAT_MAPS = 3  # pairs of keys; with many keys the rest would bury the report
 THEORY: dict[str, Any] = {"marker": "x", "ls": "-.", "lw": 0.8, "ms": 7, "mew": 0.8, "zorder": 3}
+THEORY_POINTS: dict[str, Any] = THEORY | {"ls": "none"}
 
 
 def learning_curves(curves: pd.DataFrame, arms: list[str], keys: list[str], score: str) -> Iterator[Chart]:
@@ -50,7 +51,7 @@ def _learning_curves(name: str, curves: pd.DataFrame, arms: list[str], keys: lis
                     handles[label] = _reference(axes, line.iloc[-1], score, look)
                     continue
                 steps, mean, half_width = line["env_steps"], line[score], line[f"{score}_ci95"]
-                (handles[label],) = axes.plot(steps, mean, **look | {"marker": None})
+                (handles[label],) = axes.plot(steps, mean, color=look["color"], ls=look["ls"])
                 _keep_bands_from_ruling(axes, steps, mean - half_width, mean + half_width, look["color"])
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
             axes.locator_params(axis="x", nbins=5)
@@ -76,18 +77,22 @@ def score_against(summary: pd.DataFrame, arms: list[str], keys: list[str], x: st
         closed_form = {}
         for axes, rows in zip(panels, page.panels.values(), strict=True):
             places = _place_values(axes, values)
-            for label, look, line in lines.split(rows):
+            drawn = list(lines.split(rows))
+            for index, (label, look, line) in enumerate(drawn):
                 if (line[x] == "").all():
                     handles[label] = _reference(axes, line.iloc[0], score, look)
                     continue
                 line = line.assign(place=line[x].map(places)).sort_values("place")
-                look = look if are_numbers(values) else look | {"ls": "none"}
+                if not are_numbers(values):  # categories are not joined, and their points stand side by side
+                    look = look | {"ls": "none"}
+                    line["place"] += 0.6 * ((index + 0.5) / len(drawn) - 0.5)
                 handles[label] = axes.errorbar(line["place"], line[score], line[f"{score}_ci95"], capsize=2, **look)[0]
-                if theory in line and line[theory].notna().any():
-                    joined = {} if are_numbers(values) else {"ls": "none"}
-                    axes.plot(line["place"], line[theory], color=look["color"], **THEORY | joined)
+                if theory in line and line.loc[line["bound"] == "", theory].notna().any():
+                    marks = THEORY if are_numbers(values) else THEORY_POINTS
+                    axes.plot(line["place"], line[theory], color=look["color"], **marks)
                     closed_form = {"closed form": Line2D([], [], color="k", **THEORY)}
             axes.grid(axis="y")
+        panels[0].set_ylim(_possible(panels[0].get_ylim(), score))
         label_panels(panels, name_of(x), name_of(score))
         if len(handles | closed_form) > 1:
             add_legend(figure, handles | closed_form, lines.title)
@@ -111,8 +116,9 @@ def arms_side_by_side(summary: pd.DataFrame, seeds: pd.DataFrame, arms: list[str
     axes.set(xlabel=name_of(score), ylim=(len(labels) - 0.4, -0.6))
     axes.grid(axis="x")
     if theory in points and points[theory].notna().any():
-        marks = axes.plot(points[theory], range(len(points)), color="k", **THEORY | {"ls": "none"})
+        marks = axes.plot(points[theory], range(len(points)), color="k", **THEORY_POINTS)
         add_legend(figure, {"closed form": marks[0]})
+    axes.set_xlim(_possible(axes.get_xlim(), score))
     caption = f"{name_of(score)} by arm: means with 95% intervals, and a tick for each seed."
     yield Chart(f"{slug(score)}-arms", caption, figure, _behind(points, [], score))
 
@@ -155,6 +161,12 @@ def _place_values(axes: Axes, values: list[str]) -> dict[str, float]:
             ticks.append(index)
     axes.set_xticks(places[ticks], [values[index] for index in ticks])
     return dict(zip(values, places, strict=True))
+
+
+def _possible(limits: tuple[float, float], score: str) -> tuple[float, float]:
+    """The interval of a share over few seeds may reach far beyond 0 and 1, and its axis need not follow."""
+    is_share = score.endswith(("_rate", "_ratio")) or score.startswith("lost_")
+    return (max(limits[0], -0.03), min(limits[1], 1.03)) if is_share else limits
 
 
 def _smallest_gap(places: np.ndarray) -> float:
