@@ -38,7 +38,6 @@ class Agent(nn.Module):
         if encoder is not None:
             self.voice = nn.Linear(shapes.hidden, shapes.message)
             nn.init.orthogonal_(self.voice.weight, gain=4)  # so that a first message is about as large as the state
-        self.tamper: Callable[[Links], Links] | None = None  # behaviour probes alter the inbox through this
 
     def fuse(self, inputs: Tensor, agent: Tensor | slice = slice(None)) -> Tensor:
         fused = self.fuser(inputs)
@@ -82,12 +81,12 @@ class Agent(nn.Module):
         return self.core(fused + self._listen(before, before, links) if self.hears_before_core else fused, before)
 
     def _runs_compiled(self, fused: Tensor) -> bool:
-        return self.compiled and fused.is_cpu and self.tamper is None
+        return self.compiled and fused.is_cpu
 
     def _links(self, records: Records) -> Links | None:
         if self.encoder is None:
             return None
-        links = records.links if self.tamper is None else self.tamper(records.links)
+        links = records.links
         return links if self.headers else links._replace(header=torch.zeros_like(links.header))
 
     def _hearing(self, links: Links | None) -> Hearing | None:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from marl.episodes import Episode, as_bytes, from_bytes
 
-HEADER_SIZE = 5
+HEADER_SIZE = 7
 
 
 class Links(NamedTuple):
@@ -18,7 +18,7 @@ class Links(NamedTuple):
 
     receiver: Tensor  # [E]
     sender: Tensor  # [E]
-    header: Tensor  # [E, HEADER_SIZE]: signal strength, the sender's position, the offset to it
+    header: Tensor  # [E, HEADER_SIZE]: signal strength, the sender's position, the offset and the bearing to it
 
 
 class Records:
@@ -55,7 +55,8 @@ class Records:
         header = np.empty((len(record), HEADER_SIZE), np.float32)
         header[:, 0] = (self.raw["gain_db"][record, receiver, sender] + 80) / 20  # about -1 to 1.5 within 100 m
         header[:, 1:3] = there = place[record, sender]
-        header[:, 3:5] = there - place[record, receiver]
+        header[:, 3:5] = offset = there - place[record, receiver]
+        header[:, 5:7] = offset / (np.hypot(*offset.T)[:, None] + 1e-6)  # as plain one cell away as ten
         first = record * self.agents
         return Links(self.tensor(first + receiver), self.tensor(first + sender), self.tensor(header))
 

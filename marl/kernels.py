@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-compiled = njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+from marl.compiling import compiled
+
 inlined = njit(fastmath=True, error_model="numpy", inline="always")
 
 F = np.float32
@@ -164,19 +165,22 @@ def forward(x: Tensors, wiring: Wiring, tape: Tape) -> None:
         for j in range(width):
             bias[k, j] = x.input_bias[k * width + j] + (x.hidden_bias[k * width + j] if k < 2 else F(0))
             bias[3, j] = x.hidden_bias[2 * width + j]
+    # BLAS multiplies by a stored transpose a third faster than by a transposed view.
+    input_weight, hidden_weight = x.input_weight.T.copy(), x.hidden_weight.T.copy()
+    voice_weight, read_weight = x.voice_weight.T.copy(), x.read_weight.T.copy()
     start = earlier = 0
     for size in wiring.sizes:
         stop, before = start + size, tape.states[earlier : earlier + size]
         if len(x.voice_weight):
-            np.dot(before, x.voice_weight.T, tape.level[start:stop])
+            np.dot(before, voice_weight, tape.level[start:stop])
             _speak(tape.level[start:stop], tape.said[start:stop], x.voice_bias)
-            np.dot(tape.said[start:stop], x.read_weight.T, tape.value[start:stop])
+            np.dot(tape.said[start:stop], read_weight, tape.value[start:stop])
         if len(x.query_weight):
             np.dot(before, x.query_weight.T, tape.query[start:stop])
             _attend(x, wiring, tape, start, stop)
         _hear(x, wiring, tape, start, stop)
-        by_input = np.dot(tape.inputs[start:stop], x.input_weight.T, from_input[:size]).reshape(size, 3, width)
-        by_hidden = np.dot(before, x.hidden_weight.T, from_hidden[:size]).reshape(size, 3, width)
+        by_input = np.dot(tape.inputs[start:stop], input_weight, from_input[:size]).reshape(size, 3, width)
+        by_hidden = np.dot(before, hidden_weight, from_hidden[:size]).reshape(size, 3, width)
         earlier = most + start
         _gate(by_input, by_hidden, bias, before, tape.gates[start:stop], tape.states[earlier : earlier + size])
         start = stop

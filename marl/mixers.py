@@ -39,43 +39,43 @@ class QMixer(nn.Module):
         return (hidden * self.second(for_second.relu()).abs()).sum(1) + self.value(for_value.relu())[:, 0]
 
 
-class _GraphLayer(nn.Module):
-    """|A(s_i)| h_i + |B(s_i)| sum of h_j over those that i decoded + b(s_i), on features laid out as [width, R * N]."""
-
-    def __init__(self, code_size: int, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.weights = nn.Linear(code_size, 2 * inputs * outputs)
-        self.bias = nn.Linear(code_size, outputs)
-
-    def forward(self, h: Tensor, code: Tensor, graph: Tensor) -> Tensor:
-        heard = torch.bmm(graph, h.t().unflatten(0, graph.shape[:2])).flatten(0, 1).t()
-        weights, bias = (torch.addmm(part.bias[:, None], part.weight, code.t()) for part in (self.weights, self.bias))
-        return (weights.abs().unflatten(0, (len(bias), -1)) * torch.cat([h, heard])).sum(1) / len(h) + bias
-
-
 class GraphMixer(nn.Module):
-    """CLOVER: a monotonic graph network over who decoded whom, with weights from each agent's state."""
+    """CLOVER: a monotonic graph network over who decoded whom, with weights from each agent's state.
+
+    From h_i = Q_i, each layer adds ELU(|a(s_i)| z_i + |b(s_i)| sum of z_j over those that i decoded + c(s_i)), where
+    z = |C| h. Since every layer only adds, a saturated ELU cannot cut an agent off from the gradient.
+    """
 
     def __init__(self, shapes: Shapes, *, width: int = 8, layers: int = 2, hyper_width: int = 32) -> None:
         super().__init__()
+        if min(width, layers, hyper_width) < 1:
+            raise ValueError("width, layers and hyper_width must be 1 or more")
+        self.width = width
         self.encode = nn.Linear(shapes.state, hyper_width)
         self.own = nn.Linear(hyper_width, hyper_width)
-        self.team = nn.Linear(hyper_width, hyper_width, bias=False)
-        self.layers = nn.ModuleList(_GraphLayer(hyper_width, width if k else 1, width) for k in range(layers))
-        self.readout = nn.Linear(hyper_width, width)
-        self.value = nn.Sequential(nn.Linear(hyper_width, hyper_width), nn.ReLU(), nn.Linear(hyper_width, 1))
+        self.team = nn.Linear(hyper_width, 2 * hyper_width + width)  # for the nodes, the value and the readout
+        self.gains = nn.Linear(hyper_width, 2 * layers * width)
+        self.biases = nn.Linear(hyper_width, layers * width)
+        self.blends = nn.Parameter(torch.rand(layers - 1, width, width) * 2 / width)
+        self.value = nn.Linear(hyper_width, 1)
 
     def forward(self, q: Tensor, state: Tensor, graph: Tensor, alive: Tensor) -> Tensor:
         agents = q.shape[1]
         code = self.encode(state).relu_()
         pooled = (code * alive[..., None]).sum(1) / agents
-        code = (self.own(code) + self.team(pooled)[:, None]).relu_().flatten(0, 1)
+        for_nodes, for_value, readout = self.team(pooled).split([code.shape[-1], code.shape[-1], self.width], 1)
+        # Features are laid out as [width, R * N], which keeps torch's inner loops long.
+        code = (self.own(code) + for_nodes[:, None]).relu_().flatten(0, 1).t()
+        gains, biases = (torch.addmm(part.bias[:, None], part.weight, code) for part in (self.gains, self.biases))
+        own_gains, heard_gains = (half.split(self.width) for half in gains.abs().chunk(2))
         graph = graph / max(agents - 1, 1)
         h = q.reshape(1, -1)
-        for depth, layer in enumerate(self.layers):
-            h = elu(layer(h, code, graph)) + (h if depth else 0)
+        for depth, bias in enumerate(biases.split(self.width)):
+            z = self.blends[depth - 1].abs() @ h if depth else h
+            heard = torch.bmm(graph, z.t().unflatten(0, q.shape)).flatten(0, 1).t()
+            h = h + elu(bias.addcmul(own_gains[depth], z).addcmul(heard_gains[depth], heard))
         team = (h.unflatten(1, q.shape) * alive).sum(2).t()
-        return (team * self.readout(pooled).abs()).sum(1) + self.value(pooled)[:, 0]
+        return (team * readout.abs()).sum(1) + self.value(for_value.relu())[:, 0]
 
 
 MIXERS = {"graph": GraphMixer, "qmix": QMixer, "vdn": SumMixer}

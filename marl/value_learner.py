@@ -19,9 +19,15 @@ from marl.settings import ValueSettings
 
 
 class TeamValue(NamedTuple):
+    hidden: Tensor  # [R, N, H]
     scores: Tensor  # [R, N, outputs], all of the agents' Q-values
     chosen: Tensor  # [R, N], those of the actions taken
     total: Tensor  # [R], their mix
+
+
+def _unroll(policy: GreedyPolicy, batch: Batch) -> tuple[Tensor, Tensor]:
+    hidden, features = policy.agent.unroll(batch)
+    return hidden, policy.head(features)
 
 
 class ValueLearner(Learner):
@@ -39,8 +45,10 @@ class ValueLearner(Learner):
     ) -> None:
         super().__init__(policy, record, field_m, device)
         self.mixer, self.action_model, self.settings = mixer, action_model, settings
-        self.target_policy = copy.deepcopy(policy).requires_grad_(False).eval()
-        self.target_mixer = copy.deepcopy(mixer).requires_grad_(False).eval()
+        self.target_policy = self.target_mixer = None
+        if settings.target_updates > 1:  # copies made at every update would equal the online networks
+            self.target_policy = copy.deepcopy(policy).requires_grad_(False).eval()
+            self.target_mixer = copy.deepcopy(mixer).requires_grad_(False).eval()
         self.optimiser = Adam([*policy.parameters(), *mixer.parameters()], settings.clip_norm)
         if action_model is not None:
             self.model_optimiser = Adam(action_model.parameters(), settings.clip_norm)
@@ -65,7 +73,7 @@ class ValueLearner(Learner):
 
         graph = self.mixer_graph(batch, rng)
         team = self.team_value(batch, graph)
-        errors = batch.at_origin(team.total) - batch.tensor(self.targets(batch, graph, team.scores))
+        errors = batch.at_origin(team.total) - batch.tensor(self.targets(batch, graph, team))
         shares = batch.tensor(weights[episode] / len(episode))
         loss = (shares * errors.square()).sum() / 2
         objective = loss
@@ -80,7 +88,7 @@ class ValueLearner(Learner):
         if settings.prioritised:
             replay.prioritise(picks, episode, errors.detach().cpu().numpy())
         clock.updates += 1
-        if clock.updates % settings.target_updates == 0:
+        if self.target_policy and self.target_mixer and clock.updates % settings.target_updates == 0:
             self.target_policy.load_state_dict(self.policy.state_dict())
             self.target_mixer.load_state_dict(self.mixer.state_dict())
         return loss.item()
@@ -95,19 +103,17 @@ class ValueLearner(Learner):
         return batch.tensor(graph & alive[:, None] & alive[..., None] & ~np.eye(batch.agents, dtype=bool)).float()
 
     def team_value(self, batch: Batch, graph: Tensor) -> TeamValue:
-        hidden, features = self.policy.agent.unroll(batch)
-        scores = self.policy.head(features)
+        hidden, scores = _unroll(self.policy, batch)
         chosen = score_of(self.policy.factors(scores), batch.chosen("move"), batch.chosen("send"))
-        return TeamValue(scores, chosen, self._mix(self.mixer, chosen, hidden, batch, graph))
+        return TeamValue(hidden, scores, chosen, self._mix(self.mixer, chosen, hidden, batch, graph))
 
     @torch.no_grad()
-    def targets(self, batch: Batch, graph: Tensor, scores: Tensor) -> np.ndarray:
-        """[transitions]: the online `scores` pick the actions, and the target networks value them."""
-        best = self.policy.best(scores.detach().cpu().numpy(), batch)
-        hidden, features = self.target_policy.agent.unroll(batch)
-        factors = self.policy.factors(self.target_policy.head(features))
-        chosen = score_of(factors, batch.tensor(best.move), batch.tensor(best.send).long())
-        values = self._mix(self.target_mixer, chosen, hidden, batch, graph).cpu().numpy()
+    def targets(self, batch: Batch, graph: Tensor, team: TeamValue) -> np.ndarray:
+        """[transitions]: the online networks pick the actions, and the target networks value them."""
+        best = self.policy.best(team.scores.detach().cpu().numpy(), batch)
+        hidden, scores = (team.hidden, team.scores) if self.target_policy is None else _unroll(self.target_policy, batch)
+        chosen = score_of(self.policy.factors(scores), batch.tensor(best.move), batch.tensor(best.send).long())
+        values = self._mix(self.target_mixer or self.mixer, chosen, hidden, batch, graph).cpu().numpy()
         rewards = batch.raw["reward"][batch.arrivals].sum(1, keepdims=True)
         return lambda_returns(batch, rewards, values[:, None], self.settings.gamma, self.settings.td_lambda)[:, 0]
 

@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from bridge.records import Spec
+from marl.batch import Batch
 from marl.build import build_learner, prepare_torch
 from marl.episodes import NO_MOVE
 from marl.settings import learner_settings
@@ -15,7 +16,8 @@ class Bench:
     def __init__(self, algorithm="clover", agents=3, seed=0, payload_bytes=8, moves=4, **settings):
         mesh = [(i, i + 1) for i in range(agents - 1)]
         self.spec = Spec(agents, moves, 6, 7, 10, 100.0, payload_bytes, {"game": {"kind": "made_up"}}, {}, mesh=mesh)
-        overrides = [Override(f"learner.{key}", value) for key, value in ({"width": 16} | settings).items()]
+        small = {} if algorithm == "random" else {"width": 16}
+        overrides = [Override(f"learner.{key}", value) for key, value in (small | settings).items()]
         self.settings = learner_settings(algorithm, "made_up", overrides)
         self.learner = build_learner(self.settings, self.spec, seed, prepare_torch("cpu"))
         self.rng = np.random.default_rng(seed)
@@ -35,8 +37,6 @@ class Bench:
         return records
 
     def batch(self, *episodes):
-        from marl.batch import Batch
-
         return Batch(episodes, self.spec.field_m, torch.device("cpu"))
 
 
