@@ -129,7 +129,7 @@ class GridGame(Game):
         """An agent sees a target in its window, or has found one by its first sense."""
         first_sense, window = 2 * self.size + 2, len(self._window)
         felt = observation[..., first_sense : first_sense + self.senses()[0].shape[-1]].any(-1)
-        return felt | (self.has_sight & observation[..., -_LAYERS * window :][..., :window].any(-1))
+        return np.asarray(felt | (self.has_sight & observation[..., -_LAYERS * window :][..., :window].any(-1)))
 
     def visible_senses(self) -> list[np.ndarray]:
         """The leading parts of `senses` that anyone who sees the agent knows too."""

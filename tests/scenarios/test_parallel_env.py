@@ -48,6 +48,27 @@ def test_a_secret_passes_only_over_the_channel(protocol, wins):
     assert total in wins
 
 
+def listener_return(protocol, episodes=30):
+    """A scripted listener steers for the landmark that it was told, or else for the middle of all three."""
+    env = channelsim.parallel_env("speaker_listener", {"channel.mac.protocol": protocol, "channel.payload_bytes": 3})
+    pushes, total = 0.12 * np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]), 0
+    for episode in range(episodes):
+        seen, _ = env.reset(seed=episode)
+        while env.agents:
+            listener = seen["agent_1"]
+            velocity, landmarks = listener["observation"][:2], listener["observation"][2:8].reshape(3, 2)
+            goal = landmarks[listener["inbox"][0].argmax()] if listener["heard"][0] else landmarks.mean(0)
+            move = np.square(goal - velocity / 4 - pushes).sum(1).argmin()
+            speech = {"move": 0, "message": seen["agent_0"]["observation"][:3]}
+            seen, rewards, *_ = env.step({"agent_0": speech, "agent_1": {"move": move}})
+            total += sum(rewards.values())
+    return total / episodes
+
+
+def test_a_listener_who_hears_the_speaker_beats_one_who_does_not():
+    assert listener_return("p_csma") > listener_return("silent") + 3
+
+
 def test_a_seed_fixes_the_sequence_of_episodes():
     env = channelsim.parallel_env("pursuit", ["game.size=20"])
     states = [env.reset(seed=seed) and env.state() for seed in (0, None, 0, None)]
