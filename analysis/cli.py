@@ -69,7 +69,9 @@ SeedOption = Annotated[
 @app.command()
 def behaviour(
     run: RunArgument,
-    episodes: Annotated[int, typer.Option(min=2, max=20_000, help="Episodes to play for each measure.")] = 512,
+    episodes: Annotated[
+        int | None, typer.Option(min=2, max=20_000, help="Episodes to play.", show_default="up to 512")
+    ] = None,
     seed: SeedOption = None,
     sets: SetOption = None,
     out: Annotated[

@@ -51,7 +51,7 @@ class StudyFolder:
         results = Results.read(self.path)
         scores = results.finished.set_index("run").filter(results.scores).drop(columns="auc", errors="ignore")
         for run, row in scores.iterrows():
-            if self.outcome(run) is None:
+            if run.isalnum() and self.outcome(run) is None:  # an id becomes a file's name
                 curve, joint_actions = (_rows_of(run, table) for table in (results.curves, results.joint_actions))
                 self.keep(run, Outcome(row.dropna().to_dict(), curve, joint_actions))
 

@@ -72,6 +72,8 @@ class _Checker:
 
     def _check(self, point: Point) -> tuple[Point, Job]:
         """A key of `set` or `sweep` is left out where the point's algorithm or protocol has no such setting."""
+        if not point.trained:
+            self._base(point.scenario, point.scenario_key)  # a file that cannot be read is no fault of one point
         try:
             return point, self._job(point)
         except UnknownKeyError as error:

@@ -17,6 +17,9 @@ from marl.rollout import Player
 from marl.value_learner import ValueLearner
 from scenarios.games import Game
 
+USUAL_EPISODES = 8, 512
+USUAL_DECISIONS = 250_000  # all are kept in memory, so a large game plays fewer episodes
+
 
 @dataclass(frozen=True)
 class Behaviour:
@@ -40,10 +43,11 @@ def measure_behaviour(
     game: Game,
     learner: Learner | None = None,
     *,
-    episodes: int,
+    episodes: int | None,
     seed: int,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Behaviour:
+    episodes = episodes or int(np.clip(USUAL_DECISIONS // (game.agents * game.step_limit), *USUAL_EPISODES))
     played, notes = zip(*probe.watch(player, seed, episodes), strict=True)
     tampered = {}
     for done, name in enumerate(probe.TAMPERS, start=2):

@@ -34,10 +34,12 @@ class _Stage:
 
     def __init__(self, scenes: list[Scene], field_m: float, width_inches: float) -> None:
         self.scenes = scenes
-        points = np.concatenate([part for s in scenes for part in (s.agents_m[s.alive], s.landmarks_m)])
-        points = np.concatenate([points, *(s.obstacles[:, :4].reshape(-1, 2) for s in scenes), [[0, 0], [field_m] * 2]])
+        marks = np.concatenate([part for s in scenes for part in (s.agents_m[s.alive], s.landmarks_m)])
+        walls = np.concatenate([scene.obstacles[:, :4].reshape(-1, 2) for scene in scenes])
+        room = max(field_m, float(np.ptp(marks, axis=0).max())) / 20
+        points = np.concatenate([marks - room, marks + room, walls, [[0, 0], [field_m, field_m]]])
         self.low, self.high = points.min(axis=0), points.max(axis=0)
-        self.span = float((self.high - self.low).max()) or 1.0
+        self.span = float((self.high - self.low).max())
         self.agents = len(scenes[0].alive)
         self.radius = self.span * min(0.034, 0.18 / np.sqrt(self.agents))
         self.marker_pt = 2 * self.radius / self.span * width_inches * 72
@@ -45,7 +47,7 @@ class _Stage:
 
     def prepare(self, axes: Axes) -> None:
         low, high = self.low - self.span / 100, self.high + self.span / 100
-        axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal", xticks=[], yticks=[], fc="#f7f7f5")
+        axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal", xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color="#cccccc")
 
     def draw(self, axes: Axes, step: int, trail_steps: int) -> list[Artist]:

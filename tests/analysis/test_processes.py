@@ -12,9 +12,11 @@ import pytest
 from PIL import Image
 
 from analysis.executors import cluster_executor, local_executor
+from analysis.job import Outcome
 from analysis.plan import plan_study
 from analysis.results import Results
 from analysis.runner import run_plan
+from analysis.summary import summarise
 from analysis.tasks import perform
 from marl.run_folder import RunFolder
 from scenarios.errors import InputError
@@ -91,7 +93,8 @@ def test_a_study_is_stopped_resumed_evaluated_probed_and_replayed(study, start, 
         assert gif.n_frames == 1 + pd.read_csv(run / "replay" / "strip.csv")["step"].max() == 9
 
 
-def test_a_run_that_kills_its_process_costs_only_itself(study, run_command, tmp_path):
+def test_a_run_that_kills_its_process_costs_only_itself(study, run_command, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # a process that dies leaves its scratch folder
     source = (tmp_path / "round_robin.py").read_text()
     crash = "print('noise on standard output')\n    if turn_us == 200: os._exit(7)\n    cycle_us ="
     (tmp_path / "round_robin.py").write_text(source.replace("cycle_us =", crash))
@@ -164,6 +167,17 @@ def test_a_run_trained_elsewhere_comes_home_as_a_run_folder(run_here, tmp_path):
     run = RunFolder.open(tmp_path / "out" / "runs" / job.id)
     assert run.finished and run.metrics()[-1]["return_mean"] == results.runs["return_mean"][0]
     assert run.scenario().channel.mac.protocol == f"{run.path}/plugins/round_robin.py:round_robin"
+
+    # Copies of it stand for runs with another seed, and with another setting.
+    config = (run.path / "config.yaml").read_text()
+    for name, edit in {"a": ("", ""), "b": ("seed: 0", "seed: 1"), "c": ("gamma: 0.", "gamma: 0.1")}.items():
+        copy = shutil.copytree(run.path, tmp_path / "mixed" / name)
+        (copy / "config.yaml").write_text(config.replace(*edit))
+    scores = iter([1, 3, 10, 1, 5, 20])
+    text = "task: evaluate\nruns: mixed\nseeds: 2"
+    evaluated, _ = run_here(text, lambda job, folder: Outcome({"return_mean": next(scores)}))
+    summary = summarise(evaluated, None)[["arm", "seeds", "return_mean"]]
+    assert summary.to_numpy().tolist() == [["clover (a)", 2, 2.5], ["clover (c)", 1, 15]]
 
 
 @pytest.mark.parametrize("address", ["foo://x:1", "127.0.0.1:abc", "tcp://127.0.0.1", "tcp://127.0.0.1:99999"])

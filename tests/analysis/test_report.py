@@ -70,6 +70,17 @@ def test_one_seed_draws_no_band(run_here):
         assert sum(len(band.get_paths()) for band in chart.figure.axes[0].collections) == bands
 
 
+def test_a_closed_form_is_drawn_beside_the_measurement(run_here, tmp_path):
+    (tmp_path / "spot.yaml").write_text("nodes: {count: 3, area_m: [0, 0]}")
+    results, _ = run_here("task: measure\nscenario: spot.yaml\nseconds: 0.2\nsweep: {channel.mac.p: [0.1, 0.5]}")
+    keys = results.manifest.keys
+    (chart,) = figures.score_against(tables.summarise(results, None), ["spot"], keys, keys[0], "delivery_ratio")
+    alone = [0.9**2, 0.5**2]  # neither of the other two starts in the same slot
+    (drawn,) = (line for line in chart.figure.axes[0].lines if line.get_marker() == "x")
+    assert list(drawn.get_ydata()) == pytest.approx(alone)
+    assert list(chart.data["delivery_ratio"]) == pytest.approx(alone, abs=0.04)
+
+
 @settings(max_examples=30)
 @given(st.sets(st.tuples(*[st.sampled_from(["", "1", "2", "3", "4"])] * 2), min_size=1))
 def test_panels_show_every_point_and_never_pool_two_values(points):
