@@ -103,7 +103,7 @@ def _trial_s(scenario: Scenario, nodes: int) -> float:
         round_us: float = channel.step_us
     else:
         round_us = traffic.period_us or (1e6 / traffic.rate_hz if traffic.rate_hz else channel.airtime_us * nodes)
-    rounds = min(max(_TRIAL_FRAMES // nodes, 10), _TRIAL_FRAMES_EACH)
+    rounds: float = min(max(_TRIAL_FRAMES // nodes, 10), _TRIAL_FRAMES_EACH)
     if traffic and traffic.kind == "saturated":  # with collisions or spatial reuse, a round holds many more frames
-        rounds = min(rounds, max(10 * _TRIAL_FRAMES // nodes**2, 100 / nodes))  # type: ignore[assignment]
+        rounds = min(rounds, max(10 * _TRIAL_FRAMES // nodes**2, 100 / nodes))
     return min(rounds * round_us / 1e6, 1e8)

@@ -36,7 +36,7 @@ def measure(
     trace: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write a row for each transmission.")] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw a timeline of the first frames.")] = None,
 ) -> None:
-    """Measure delivery, goodput, delay and the cause of every loss. A game is played at random, with everyone sending."""
+    """Measure delivery, goodput, delay and the cause of every loss. In a game, everyone sends at every step."""
     from channelsim import check, measuring
     from channelsim.trace import TraceWriter
 
@@ -59,12 +59,14 @@ def measure(
             observers.append(TraceWriter(stack.enter_context(trace.open("w", encoding="utf-8"))))
         advance = stack.enter_context(progress_bar("Measuring", 1, transient=True))
         result = measuring.measure(loaded, seconds=seconds, seed=seed_number, on_progress=advance, observers=observers)
-    _print(scenario, result.summary(), as_json, measurement_text)
-    if plot is not None:
-        title = f"{Path(scenario).name}: {Path(loaded.channel.mac.protocol).name}"
-        step_us = loaded.channel.step_us if loaded.game else None
-        timeline.save(printable(title), len(result.offered), result.duration_us, step_us)
-        say(f"Wrote {plot}")
+    try:
+        if plot is not None:
+            title = f"{Path(scenario).name}: {Path(loaded.channel.mac.protocol).name}"
+            step_us = loaded.channel.step_us if loaded.game else None
+            timeline.save(printable(title), len(result.offered), result.duration_us, step_us)
+            say(f"Wrote {plot}")
+    finally:  # a plot that cannot be written must not cost the figures
+        _print(scenario, result.summary(), as_json, measurement_text)
 
 
 @app.command()

@@ -38,7 +38,7 @@ class Clock(simpy.Environment):
     _now: int
     _queue: list[Any]
 
-    def timeout(self, delay: float = 0, value: Any = None) -> Signal:
+    def timeout(self, delay: float = 0, value: Any = None) -> Any:
         """An event `delay` microseconds from now. A fraction is rounded up."""
         if not delay >= 0:
             raise ValueError(f"expected a delay of 0 or more, got {delay}")
@@ -53,7 +53,7 @@ class Clock(simpy.Environment):
     def schedule(self, event: simpy.Event, priority: EventPriority = NORMAL, delay: float = 0) -> None:
         """A process that fails with nobody waiting for it stops the run now: its episode may have no later instant."""
         if not event._ok and not event.callbacks and isinstance(event, simpy.Process):
-            raise event.value
+            raise event._value
         heappush(self._queue, (self._now + ceil(delay), priority, next(self._eid), event))
 
     def call_at(self, time_us: int, priority: int, call: Callable[[], None]) -> None:

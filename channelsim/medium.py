@@ -18,6 +18,7 @@ _MOST_RECEPTIONS = 64
 
 class Reception(Signal):
     overhear: bool
+    data_only: bool
     timed: bool
     waiting: list["Reception"]  # those of its node
 
@@ -65,11 +66,12 @@ class Medium:
         self.carrier.note_start(sent)
         return sent
 
-    def listen(self, node: int, timeout_us: int | None, overhear: bool) -> Reception:
+    def listen(self, node: int, timeout_us: int | None, overhear: bool, data_only: bool) -> Reception:
         reception = Reception()
         reception.env = clock = self._clock
         reception.callbacks = []
         reception.overhear = overhear
+        reception.data_only = data_only
         reception.timed = timeout_us is not None
         if overhear:
             self._overheard = True
@@ -97,7 +99,8 @@ class Medium:
         else:
             if self._crowded:
                 self._interfere()
-            ended, remaining = [], []
+            ended = []
+            remaining: list[Transmission] = []
             for sent in on_air:
                 (ended if sent.end_us == now else remaining).append(sent)
             self.carrier.note_ends(now, remaining)
@@ -128,6 +131,6 @@ class Medium:
         if sent.decoded >> node & 1 and (waiting := self.receptions.get(node)):
             frame = sent.frame
             for reception in waiting.copy():
-                if node == frame.to or reception.overhear:
+                if (node == frame.to or reception.overhear) and (frame.is_data or not reception.data_only):
                     waiting.remove(reception)
                     reception.fire(frame)

@@ -152,10 +152,10 @@ class Radio:
         self._carrier.watch(wait)
         return wait
 
-    def receive(self, timeout_us: int | None = None, *, overhear: bool = False) -> Event:
+    def receive(self, timeout_us: int | None = None, *, overhear: bool = False, data_only: bool = False) -> Event:
         """Resumes with the next frame addressed to this node that it decodes, or with None after the timeout.
 
-        With `overhear`, any decoded frame will do, broadcasts included.
+        With `overhear`, any decoded frame will do, broadcasts included. With `data_only`, no control frame will.
         """
         if timeout_us is not None:
             if timeout_us < 0:
@@ -163,7 +163,7 @@ class Radio:
             if self._clock._now >= self._expires_us and self._skips_wait():
                 return self._clock.done(None)
             timeout_us = None if timeout_us >= NEVER else ceil(timeout_us)
-        return self._medium.listen(self.id, timeout_us, overhear)
+        return self._medium.listen(self.id, timeout_us, overhear, data_only)
 
     def control_frame(self, to: int | None, airtime_us: int, data: Any = None) -> Frame:
         """A frame of the protocol's own, such as an acknowledgement. It takes airtime, and counts in no outcome."""

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -112,12 +113,12 @@ class GameRun:
         while done < self._steps:
             episodes = range(episode, episode + min(most, -(-(self._steps - done) // limit)))
             episode = episodes.stop
-            batch: list[Entry] = []
+            batch: list[Any] = []
             for step, log, sent, outcomes in self._windows(episodes, rng):
                 shift_us = (done - step) * self._step_us
                 batch += [
                     (s + shift_us, row % self.nodes, e + shift_us, c + shift_us, *rest) for s, row, e, c, *rest in log
-                ]  # type: ignore[misc]
+                ]
                 self.offered += sent
                 self.outcomes += outcomes
                 done += 1

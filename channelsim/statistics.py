@@ -1,5 +1,8 @@
 """Running totals over a run's transmissions, in memory that does not grow with its length."""
 
+from itertools import chain
+from typing import Any
+
 import numpy as np
 
 from channelsim.ledger import Entry
@@ -19,32 +22,16 @@ class Totals:
         self.busy_us = 0
         self._busy_until_us = 0
         self._delay_sum_us = 0.0
-        self._delay_counts = np.zeros(0)
+        self._delay_counts: np.ndarray = np.zeros(0)
         self._freshest_us = np.zeros((nodes, nodes), np.int64)  # when the newest delivered frame was made
         self._freshness = 0.0  # the integral of that over the whole run, summed over links
 
     def add(self, entries: list[Entry]) -> None:
         """Take the next transmissions, in the order of their starts."""
-        if entries:
-            self._add(entries)
-
-    def delay_us(self) -> dict[str, float | None]:
-        """From a frame's arrival in the queue to the end of its reception, over delivered pairs."""
-        cumulative = self._delay_counts.cumsum()
-        if not cumulative.any():
-            return dict.fromkeys(("mean", "p50", "p95", "p99"))
-        delays: dict[str, float | None] = {"mean": float(self._delay_sum_us / cumulative[-1])}
-        for percent in (50, 95, 99):
-            shift, leading = divmod(int(cumulative.searchsorted(cumulative[-1] * percent / 100)), 1 << _DELAY_BITS)
-            delays[f"p{percent}"] = leading << shift
-        return delays
-
-    def age_us(self, links: int) -> float | None:
-        """The age of the newest frame that a receiver has from a sender, averaged over time and over links."""
-        return self._duration_us / 2 - self._freshness / links / self._duration_us if links else None
-
-    def _add(self, entries: list[Entry]) -> None:
-        starts, senders, ends, births, is_data, delivered, audiences, *_ = zip(*entries, strict=True)
+        if not entries:
+            return
+        cells: list[Any] = list(chain.from_iterable(entries))  # slicing this is faster than zip(*entries)
+        starts, senders, ends, births, is_data, delivered, audiences = (cells[at :: len(entries[0])] for at in range(7))
         start_us, sender, end_us, created_us = (np.fromiter(c, np.int64) for c in (starts, senders, ends, births))
         self.transmitted += np.bincount(sender[np.fromiter(is_data, bool)], minlength=self._nodes)
 
@@ -64,6 +51,21 @@ class Totals:
             for part in np.array_split(useful, -(-len(useful) * self._nodes // _MOST_CELLS)):
                 got = unpack([delivered[at] for at in part.tolist()], self._nodes)
                 self._add_links(sender[part], got, created_us[part], end_us[part])
+
+    def delay_us(self) -> dict[str, float | None]:
+        """From a frame's arrival in the queue to the end of its reception, over delivered pairs."""
+        cumulative = self._delay_counts.cumsum()
+        if not cumulative.any():
+            return dict.fromkeys(("mean", "p50", "p95", "p99"))
+        delays: dict[str, float | None] = {"mean": float(self._delay_sum_us / cumulative[-1])}
+        for percent in (50, 95, 99):
+            shift, leading = divmod(int(cumulative.searchsorted(cumulative[-1] * percent / 100)), 1 << _DELAY_BITS)
+            delays[f"p{percent}"] = leading << shift
+        return delays
+
+    def age_us(self, links: int) -> float | None:
+        """The age of the newest frame that a receiver has from a sender, averaged over time and over links."""
+        return self._duration_us / 2 - self._freshness / links / self._duration_us if links else None
 
     def _add_delays(self, delay_us: np.ndarray, pairs: np.ndarray) -> None:
         self._delay_sum_us += delay_us @ pairs.astype(float)

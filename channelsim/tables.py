@@ -38,7 +38,7 @@ def measurement_text(name: str, summary: dict[str, Any]) -> str:
         for node in range(min(nodes, _MOST_NODES))
     ]
     parts = [
-        f"{name}: {nodes:,} nodes, {summary['protocol']}, {summary['simulated_s']:g} s simulated, seed {summary['seed']}",
+        f"{name}: {nodes:,} nodes, {summary['protocol']}, {summary['simulated_s']:g} s, seed {summary['seed']}",
         table(overall),
         table([("Outcome", "Pairs", "Share"), *by_outcome], numbers=True),
         table([("Node", "Offered", "Sent", "Received", "Goodput (Mb/s)", "Airtime"), *by_node], numbers=True),

@@ -16,6 +16,7 @@ class TraceWriter:
 
     def __call__(self, entries: list[Entry]) -> None:
         self._file.writelines(
-            f"{sender},{start},{end},{'data' if is_data else 'control'},{'' if to is None else to},{created},{got.bit_count()}\n"
+            f"{sender},{start},{end},{'data' if is_data else 'control'},{'' if to is None else to},"
+            f"{created},{got.bit_count()}\n"
             for start, sender, end, created, is_data, got, _, to, _, _ in entries
         )

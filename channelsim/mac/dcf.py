@@ -22,12 +22,8 @@ def dcf(
     late_us = max(sifs_us + ack_us - ack_timeout_us, 0)
     backoff = None  # one follows every transmission, even if the queue is empty
     while True:
-        if backoff is not None and not radio.has_frame:
-            yield backoff
-            if not radio.has_frame:
-                backoff = None
         frame = yield radio.next_frame()
-        if backoff is None:
+        if backoff is None or backoff.processed:
             # A game's frames all arrive together, so they contend as they would after a busy period.
             slots = int(rng.random() * (cw_min + 1)) if radio.in_game or radio.busy else 0
             backoff = radio.countdown(slots, slot_us, difs_us)
@@ -52,8 +48,7 @@ def dcf(
 
 def _acknowledge(env: Environment, radio: Radio, sifs_us: int, ack_us: int) -> Process:
     while True:
-        frame = yield radio.receive()
-        if frame.is_data:
-            yield env.timeout(sifs_us)
-            if not radio.sending:
-                radio.send(radio.control_frame(frame.sender, ack_us))
+        frame = yield radio.receive(data_only=True)
+        yield env.timeout(sifs_us)
+        if not radio.sending:
+            radio.send(radio.control_frame(frame.sender, ack_us))

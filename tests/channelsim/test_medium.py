@@ -1,5 +1,6 @@
 """Hand-worked cases. With the default radio a frame decodes out to 241 m, and is sensed out to 195 m."""
 
+import itertools
 import math
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_interference_adds_up_only_while_it_overlaps(build, play, scripted):
 def test_a_node_that_senses_but_cannot_decode_defers(build, play):
     summary, log = play(build([0, 400], sense_threshold_dbm=-90), 0.05)
     assert set(outcomes(summary)) <= {"too_weak", "pending"}
-    assert all(b.start == a.start or b.start >= a.end for a, b in zip(log, log[1:], strict=False))
+    assert all(b.start == a.start or b.start >= a.end for a, b in itertools.pairwise(log))
 
 
 def test_hidden_ends_collide_in_the_middle(build, play):

@@ -1,5 +1,6 @@
 """The built-in protocols, and users' own."""
 
+import itertools
 import re
 from collections import Counter
 from pathlib import Path
@@ -45,7 +46,7 @@ def test_dcf_doubles_its_window_and_gives_up_at_the_retry_limit(build, play):
     summary, log = play(build([0, 9000], {"senders": [0], "to": 1}, protocol="dcf", mac={"cw_max": 127}), 4)
     assert set(list(Counter(sent.created for sent in log).values())[:-1]) == {7}
     assert summary["outcomes"]["too_weak"] == summary["offered"][0] - 1
-    slots = np.array([(b.start - a.end - 45 - 34) / 9 for a, b in zip(log, log[1:], strict=False)])
+    slots = np.array([(b.start - a.end - 45 - 34) / 9 for a, b in itertools.pairwise(log)])
     assert [(slots[k::7].min(), slots[k::7].max()) for k in range(7)] == [
         (0, w) for w in (31, 63, 127, 127, 127, 127, 15)
     ]
