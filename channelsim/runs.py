@@ -61,12 +61,14 @@ class TrafficRun:
         """Each batch, with the time reached."""
         clock, log, on_air = self._network.clock, self._ledger.log, self._network.medium.on_air
         stride_us = 1
+        longest_us = _BATCH_EVENTS * self._network.radios[0].airtime_us  # a quiet spell may end in a flood
         while clock._now < self.duration_us:
             before = clock.events_scheduled()
             with self._supervisor:
-                clock.advance(min(clock._now + stride_us, self.duration_us))
+                clock.advance(int(min(clock.peek() + stride_us, self.duration_us)))
             events = clock.events_scheduled() - before
             stride_us = 2 * stride_us if events < _BATCH_EVENTS / 2 else max(stride_us * _BATCH_EVENTS // events, 1)
+            stride_us = min(stride_us, longest_us)
             log.sort()
             complete = bisect_left(log, (on_air[0].start_us,)) if on_air else len(log)
             batch, log[:] = log[:complete], log[complete:]

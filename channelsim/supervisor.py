@@ -14,7 +14,7 @@ from channelsim.clock import Clock
 from channelsim.protocols import Protocol
 from scenarios.errors import RunError
 
-PATIENCE_S = 4.0
+PATIENCE_S = 2.5
 TICK_S = 0.25
 _RUNNING: dict[int, "Supervisor"] = {}  # by thread
 _watchdog: threading.Thread | None = None

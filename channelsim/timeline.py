@@ -63,8 +63,9 @@ class Timeline:
         axes = figure.subplots()
         for (sender, kind), spans in bars.items():
             height, layer = (0.16, 1) if kind == "deferring" else (0.7, 2)
+            edge = COLOURS[kind] if kind == "control frame" else "white"  # white would swallow so thin a bar
             place = (shown.index(sender) - height / 2, height)
-            axes.broken_barh(spans, place, facecolor=COLOURS[kind], edgecolor="white", linewidth=0.3, zorder=layer)
+            axes.broken_barh(spans, place, facecolor=COLOURS[kind], edgecolor=edge, linewidth=0.3, zorder=layer)
         if step_us and until_us <= 100 * step_us:
             axes.vlines([t / 1e3 for t in range(0, until_us, step_us)], -1, len(shown), "#888888", ":", lw=0.8)
         axes.set(xlim=(0, until_us / 1e3), ylim=(len(shown) - 0.4, -0.6), xlabel="Time (ms)", ylabel="Node")

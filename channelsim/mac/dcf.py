@@ -41,9 +41,8 @@ def dcf(
                 break
             window = min(2 * window + 1, max(cw_min, cw_max))
             backoff = radio.countdown(int(rng.random() * (window + 1)), slot_us, difs_us, spent_us)
-        backoff = (
-            None if radio.in_game else radio.countdown(int(rng.random() * (cw_min + 1)), slot_us, difs_us, spent_us)
-        )
+        if not radio.in_game:
+            backoff = radio.countdown(int(rng.random() * (cw_min + 1)), slot_us, difs_us, spent_us)
 
 
 def _acknowledge(env: Environment, radio: Radio, sifs_us: int, ack_us: int) -> Process:
