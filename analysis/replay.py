@@ -39,7 +39,7 @@ def record_scenes(player: "Player", seed: int, episode: int) -> list[Scene]:
             rows[~np.isnan(rows).any(1)] for rows in (extras["obstacles"][0], extras["landmarks_m"][0])
         )
         ending = "success" if played.success[0] else "over" if record["terminated"] else "out of time"
-        things = extras["agents_m"][0], record["alive"], obstacles, landmarks
+        things = record["agents_m"], record["alive"], obstacles, landmarks
         scenes.append(Scene(step, *things, after["send"], after["graph"], ending * last))
     return scenes
 

@@ -37,8 +37,8 @@ class Step:
 
     - "sight": `sight` bool [W, N, N], i sees j (never itself), and `views` float32 [W, N, N, O], i's observation
       re-centred on j
-    - "scene": `obstacles` float32 [W, K, 5] (x0_m, y0_m, x1_m, y1_m, loss_db), `landmarks_m` float32 [W, L, 2] and
-      `agents_m` float32 [W, N, 2], all at t + 1; rows of NaN are absent
+    - "scene": `obstacles` float32 [W, K, 5] (x0_m, y0_m, x1_m, y1_m, loss_db) and `landmarks_m` float32 [W, L, 2],
+      both at t + 1; rows of NaN are absent
     - "trace": `trace` int64 [F, 4], a row for each transmission (world, sender, start_us, end_us)
     """
 
@@ -53,6 +53,7 @@ class Step:
     graph: np.ndarray  # bool [W, receiver, sender]
     gain_db: np.ndarray  # float32 [W, receiver, sender], received minus transmit power; 0 off the graph
     positions_m: np.ndarray  # float32 [W, N, 2], at the time of sending (after a reset: the starting places)
+    agents_m: np.ndarray  # float32 [W, N, 2], where the agents stand now
     outcomes: np.ndarray  # int32 [W, len(OUTCOMES)], (frame, receiver) pairs
     extras: dict[str, np.ndarray] = field(default_factory=dict)
 

@@ -142,6 +142,7 @@ def step_layout(spec: Spec, worlds: int) -> Layout:
         "graph": (BOOL, (*agents, spec.agents)),
         "gain_db": (FLOAT32, (*agents, spec.agents)),
         "positions_m": (FLOAT32, (*agents, 2)),
+        "agents_m": (FLOAT32, (*agents, 2)),
         "outcomes": (INT32, (worlds, len(OUTCOMES))),
     }
 

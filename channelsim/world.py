@@ -145,7 +145,7 @@ class GameWorlds:
         if "sight" in self._extras:
             extras["sight"], extras["views"] = game.sight()
         if "scene" in self._extras:
-            extras |= {"obstacles": game.obstacles(), "landmarks_m": game.landmarks_m(), "agents_m": game.positions_m()}
+            extras |= {"obstacles": game.obstacles(), "landmarks_m": game.landmarks_m()}
         if "trace" in self._extras:
             rows = sorted((row // game.agents, start, row % game.agents, end) for start, row, end, *_ in self.log)
             extras["trace"] = np.array(rows, np.int64).reshape(-1, 4).take([0, 2, 1, 3], 1)
@@ -161,6 +161,7 @@ class GameWorlds:
             graph=graph,
             gain_db=gain_db,
             positions_m=positions_m,
+            agents_m=game.positions_m(),
             outcomes=outcomes,
             extras=extras,
         )

@@ -51,11 +51,11 @@ class Records:
     @cached_property
     def links(self) -> Links:
         record, receiver, sender = self.link_index
-        place = self.raw["positions_m"] / self._half_field_m - 1
+        there, here = self.raw["positions_m"][record, sender], self.raw["agents_m"][record, receiver]
         header = np.empty((len(record), HEADER_SIZE), np.float32)
         header[:, 0] = (self.raw["gain_db"][record, receiver, sender] + 80) / 20  # about -1 to 1.5 within 100 m
-        header[:, 1:3] = there = place[record, sender]
-        header[:, 3:5] = offset = there - place[record, receiver]
+        header[:, 1:3] = there / self._half_field_m - 1
+        header[:, 3:5] = offset = (there - here) / self._half_field_m  # from where the receiver stands now
         header[:, 5:7] = offset / (np.hypot(*offset.T)[:, None] + 1e-6)  # as plain one cell away as ten
         first = record * self.agents
         return Links(self.tensor(first + receiver), self.tensor(first + sender), self.tensor(header))

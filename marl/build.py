@@ -56,6 +56,7 @@ def build_learner(settings: LearnerSettings, spec: Spec, seed: int, device: torc
         else:
             assert isinstance(settings, ScriptedSettings)
             learner = Learner(_scripted_policy(settings, spec), record_type(spec), spec.field_m, device)
+    learner.policy.eval()  # whatever acts does so without a plug-in's dropout
     return learner.to(device)
 
 
@@ -79,9 +80,19 @@ def _outputs(settings: NetworkSettings, spec: Spec) -> int:
     return spec.moves + 2 * _sending(settings)["learns_send"]
 
 
+@torch.no_grad()
+def _start_level(head: nn.Module, outputs: int) -> None:
+    """Give all actions about the same score, so that the first differences between them are learned ones."""
+    for layer in head.modules():
+        if isinstance(layer, nn.Linear) and layer.out_features == outputs:
+            layer.weight *= 0.1
+            layer.bias.zero_()
+
+
 def _value_learner(settings: ValueSettings, spec: Spec, device: torch.device) -> ValueLearner:
     shapes, outputs = _shapes(settings, spec), _outputs(settings, spec)
     policy = GreedyPolicy(_agent(settings, spec, shapes), nn.Linear(shapes.hidden, outputs), **_sending(settings))
+    _start_level(policy.head, outputs)
     seen = replace(shapes, state=shapes.hidden) if settings.mixer_input == "hidden" else shapes
     mixer = build_part(settings, "mixer", MIXERS, seen)
     model = ActionModel(shapes, outputs, settings.agent_id) if settings.intrinsic else None
@@ -100,11 +111,7 @@ def _policy_learner(settings: PolicySettings, spec: Spec, device: torch.device) 
         policy.random_order = settings.random_order
     else:
         policy = SamplingPolicy(_agent(settings, spec, shapes), nn.Linear(shapes.hidden, outputs), **sending)
-    with torch.no_grad():
-        for layer in policy.head.modules():
-            if isinstance(layer, nn.Linear) and layer.out_features == outputs:  # start close to a uniform policy
-                layer.weight *= 0.1
-                layer.bias.zero_()
+    _start_level(policy.head, outputs)
     return PolicyLearner(policy, _critic(settings, spec, shapes), settings, record_type(spec), spec.field_m, device)
 
 

@@ -1,5 +1,7 @@
 """An episode is an array of records, one for each time step, from the reset to the last observation."""
 
+from dataclasses import fields
+
 import numpy as np
 
 from bridge.records import Spec, Step
@@ -12,12 +14,13 @@ NO_MOVE = -1  # what "led to" the first record
 def record_type(spec: Spec, sight: bool = False) -> np.dtype:
     """The layout of one record. `move`, `send`, `reward` and the graph all belong to the step that led to it."""
     n = spec.agents
-    fields = [
+    layout = [
         ("observation", "f4", (n, spec.observation_size)),
         ("state", "f4", (n, spec.state_size)),
         ("reward", "f4", (n,)),
         ("gain_db", "f4", (n, n)),
         ("positions_m", "f4", (n, 2)),
+        ("agents_m", "f4", (n, 2)),
         ("move", "i4", (n,)),
         ("send", "?", (n,)),
         ("graph", "?", (n, n)),
@@ -26,11 +29,11 @@ def record_type(spec: Spec, sight: bool = False) -> np.dtype:
         ("terminated", "?", ()),
     ]
     if sight:
-        fields += [("sight", "?", (n, n)), ("views", "f4", (n, n, spec.observation_size))]
-    return np.dtype(fields, align=True)
+        layout += [("sight", "?", (n, n)), ("views", "f4", (n, n, spec.observation_size))]
+    return np.dtype(layout, align=True)
 
 
-_FROM_STEP = ("observation", "state", "reward", "gain_db", "positions_m", "graph", "action_mask", "alive", "terminated")
+_FROM_STEP = [field.name for field in fields(Step) if field.name not in ("truncated", "success", "outcomes", "extras")]
 
 
 def record_step(records: np.ndarray, step: Step) -> None:

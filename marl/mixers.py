@@ -10,6 +10,8 @@ from torch.nn.functional import elu
 
 from marl.shapes import Shapes
 
+Q_SCALE = 0.25  # the graph mixer's dQ_tot/dQ_i then starts near QMIX's; steeper, it magnifies the agents' noise
+
 
 class SumMixer(nn.Module):
     """VDN."""
@@ -42,7 +44,7 @@ class QMixer(nn.Module):
 class GraphMixer(nn.Module):
     """CLOVER: a monotonic graph network over who decoded whom, with weights from each agent's state.
 
-    From h_i = Q_i, each layer adds ELU(|a(s_i)| z_i + |b(s_i)| sum of z_j over those that i decoded + c(s_i)), where
+    From h_i = Q_i / 4, each layer adds ELU(|a(s_i)| z_i + |b(s_i)| sum of z_j over those that i decoded + c(s_i)), where
     z = |C| h. Since every layer only adds, a saturated ELU cannot cut an agent off from the gradient.
     """
 
@@ -69,7 +71,7 @@ class GraphMixer(nn.Module):
         gains, biases = (torch.addmm(part.bias[:, None], part.weight, code) for part in (self.gains, self.biases))
         own_gains, heard_gains = (half.split(self.width) for half in gains.abs().chunk(2))
         graph = graph / max(agents - 1, 1)
-        h = q.reshape(1, -1)
+        h = Q_SCALE * q.reshape(1, -1)
         for depth, bias in enumerate(biases.split(self.width)):
             z = self.blends[depth - 1].abs() @ h if depth else h
             heard = torch.bmm(graph, z.t().unflatten(0, q.shape)).flatten(0, 1).t()

@@ -86,6 +86,6 @@ def credits(learner: ValueLearner, episodes: list[Episode], at_once: int = 32) -
     rng = np.random.default_rng(0)  # for `graph_noise`
     for first in range(0, len(episodes), at_once):
         batch = Batch(episodes[first : first + at_once], learner.field_m, learner.device)
-        team = learner.team_value(batch, learner.mixer_graph(batch, rng))
+        team = learner.team_value(batch, learner.mixer_graph(batch, rng), online=False)
         (slopes,) = torch.autograd.grad(team.total.sum(), team.chosen)
         yield from (values[:-1] for values in batch.unpack(slopes.numpy()))

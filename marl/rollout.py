@@ -50,7 +50,6 @@ class Player:
     ) -> Round:
         spec = self.worlds.spec
         rng = stream(seed, Stream.EVALUATING if evaluation else Stream.ACTING, numbers[0])
-        self.policy.eval()
         sight = ["sight"] if "sight" in (self.record.names or ()) else []
         step = self.worlds.reset(seed, numbers, evaluation=evaluation, extras=[*sight, *extras])
         lengths, outcomes = np.zeros(len(numbers), int), step.outcomes.astype(np.int64)

@@ -56,7 +56,7 @@ class ScriptedSettings(LearnerSettings):
 
 
 class NetworkSettings(LearnerSettings):
-    width: int = Field(64, ge=2, le=2048)
+    width: int = Field(48, ge=2, le=2048)
     agent_id: bool = True
     encoder: str = "sum"
     encoder_options: dict[str, Any] = Field({})
@@ -68,7 +68,7 @@ class NetworkSettings(LearnerSettings):
     learning_rate: float = Field(2e-3, gt=0)
     final_learning_rate_share: Share = 0.05
     clip_norm: float = Field(10, gt=0)
-    steps_per_update: Count = 220
+    steps_per_update: Count = 250
 
 
 class ValueSettings(NetworkSettings):
@@ -79,9 +79,9 @@ class ValueSettings(NetworkSettings):
     graph_noise: Share = 0.0
     batch_episodes: int = Field(32, ge=1, le=65_536)
     buffer_episodes: Count = 2000
-    target_updates: Count = 25
-    epsilon_steps: Count = 100_000
-    epsilon_final: Share = 0.05
+    target_rate: float = Field(0.08, gt=0, le=1)
+    epsilon_steps: Count = 60_000
+    epsilon_final: Share = 0.1
     prioritised: bool = False
     priority_alpha: Share = 0.6
     importance_exponent: Share = 0.4

@@ -62,8 +62,6 @@ class Training:
         if learner.updates_due(clock) > 0:
             rng = stream(self.seed, Stream.LEARNING, clock.updates)
             with seeded_torch(rng):
-                if not learner.policy.training:
-                    learner.policy.train()
                 self.loss = learner.learn(clock, rng)
         elif not self.rows or self.stage(clock.env_steps) > self.stage(self.rows[-1]["env_steps"] or 0):
             last = clock.env_steps >= clock.steps

@@ -1,6 +1,7 @@
 """The one value learner: double Q-learning with TD(lambda) targets through a monotonic mixer."""
 
 import copy
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,6 @@ from marl.settings import ValueSettings
 
 
 class TeamValue(NamedTuple):
-    hidden: Tensor  # [R, N, H]
     scores: Tensor  # [R, N, outputs], all of the agents' Q-values
     chosen: Tensor  # [R, N], those of the actions taken
     total: Tensor  # [R], their mix
@@ -31,6 +31,11 @@ def _unroll(policy: GreedyPolicy, batch: Batch) -> tuple[Tensor, Tensor]:
 
 
 class ValueLearner(Learner):
+    """Gradients change the online networks. `policy` and `mixer` are running averages of them, and give the targets.
+
+    The average also acts and is what a run keeps: one Adam step moves a Q-value by about the gap between two moves.
+    """
+
     policy: GreedyPolicy
 
     def __init__(
@@ -45,11 +50,9 @@ class ValueLearner(Learner):
     ) -> None:
         super().__init__(policy, record, field_m, device)
         self.mixer, self.action_model, self.settings = mixer, action_model, settings
-        self.target_policy = self.target_mixer = None
-        if settings.target_updates > 1:  # copies made at every update would equal the online networks
-            self.target_policy = copy.deepcopy(policy).requires_grad_(False).eval()
-            self.target_mixer = copy.deepcopy(mixer).requires_grad_(False).eval()
-        self.optimiser = Adam([*policy.parameters(), *mixer.parameters()], settings.clip_norm)
+        self.online_policy, self.online_mixer = copy.deepcopy(policy), copy.deepcopy(mixer)
+        self.optimiser = Adam([*self.online_policy.parameters(), *self.online_mixer.parameters()], settings.clip_norm)
+        mixer.eval()
         if action_model is not None:
             self.model_optimiser = Adam(action_model.parameters(), settings.clip_norm)
         self.replay = Replay(record, settings.buffer_episodes, settings.priority_alpha if settings.prioritised else 0)
@@ -88,9 +91,7 @@ class ValueLearner(Learner):
         if settings.prioritised:
             replay.prioritise(picks, episode, errors.detach().cpu().numpy())
         clock.updates += 1
-        if self.target_policy and self.target_mixer and clock.updates % settings.target_updates == 0:
-            self.target_policy.load_state_dict(self.policy.state_dict())
-            self.target_mixer.load_state_dict(self.mixer.state_dict())
+        self.follow()
         return loss.item()
 
     def mixer_graph(self, batch: Batch, rng: np.random.Generator) -> Tensor:
@@ -102,18 +103,35 @@ class ValueLearner(Learner):
             graph = graph ^ (rng.random(graph.shape, np.float32) < self.settings.graph_noise)
         return batch.tensor(graph & alive[:, None] & alive[..., None] & ~np.eye(batch.agents, dtype=bool)).float()
 
-    def team_value(self, batch: Batch, graph: Tensor) -> TeamValue:
-        hidden, scores = _unroll(self.policy, batch)
-        chosen = score_of(self.policy.factors(scores), batch.chosen("move"), batch.chosen("send"))
-        return TeamValue(hidden, scores, chosen, self._mix(self.mixer, chosen, hidden, batch, graph))
+    def team_value(self, batch: Batch, graph: Tensor, online: bool = True) -> TeamValue:
+        policy, mixer = (self.online_policy, self.online_mixer) if online else (self.policy, self.mixer)
+        hidden, scores = _unroll(policy, batch)
+        chosen = score_of(policy.factors(scores), batch.chosen("move"), batch.chosen("send"))
+        return TeamValue(scores, chosen, self._mix(mixer, chosen, hidden, batch, graph))
+
+    @torch.no_grad()
+    def follow(self) -> None:
+        """Move the averaged networks towards the online ones."""
+        for slow, fast in self._pairs:
+            if slow.is_floating_point():
+                slow.lerp_(fast, self.settings.target_rate)
+
+    @cached_property
+    def _pairs(self) -> list[tuple[Tensor, Tensor]]:
+        tensors = self.state_dict()
+        return [
+            (tensors[name.removeprefix("online_")], fast)
+            for name, fast in tensors.items()
+            if name.startswith("online_")
+        ]
 
     @torch.no_grad()
     def targets(self, batch: Batch, graph: Tensor, team: TeamValue) -> np.ndarray:
-        """[transitions]: the online networks pick the actions, and the target networks value them."""
+        """[transitions]: the online networks pick the actions, and the averaged ones value them."""
         best = self.policy.best(team.scores.detach().cpu().numpy(), batch)
-        hidden, scores = (team.hidden, team.scores) if self.target_policy is None else _unroll(self.target_policy, batch)
+        hidden, scores = _unroll(self.policy, batch)
         chosen = score_of(self.policy.factors(scores), batch.tensor(best.move), batch.tensor(best.send).long())
-        values = self._mix(self.target_mixer or self.mixer, chosen, hidden, batch, graph).cpu().numpy()
+        values = self._mix(self.mixer, chosen, hidden, batch, graph).cpu().numpy()
         rewards = batch.raw["reward"][batch.arrivals].sum(1, keepdims=True)
         return lambda_returns(batch, rewards, values[:, None], self.settings.gamma, self.settings.td_lambda)[:, 0]
 

@@ -61,6 +61,7 @@ class FakeWorlds:
             graph=graph,
             gain_db=np.float32(-60) * graph,
             positions_m=base * np.array([1, 2], np.float32),
+            agents_m=base * np.array([3, 4], np.float32),
             outcomes=np.full((worlds, len(OUTCOMES)), self.time, np.int32),
             extras={name: np.ones((self.time, 4), np.int64) for name in self.extras},
         )

@@ -43,7 +43,7 @@ def test_a_lone_frame_reaches_its_receivers_from_where_they_stood():
     before = worlds.reset(0, [0], extras=["scene"])
     step = worlds.step(np.array([[1, 2, 3, 4]]), np.array([[False, False, True, False]]))
     assert (step.positions_m == before.positions_m).all()
-    assert (step.extras["agents_m"] != before.positions_m).any()
+    assert (step.agents_m != before.positions_m).any()
     [graph] = step_graphs(step)
     assert sorted(graph.edges) == [(2, 0), (2, 1), (2, 3)]
     distance_m = np.hypot(*(before.positions_m[0, 2] - before.positions_m[0, 0]))

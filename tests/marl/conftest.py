@@ -26,7 +26,7 @@ class Bench:
         rng, records = self.rng, np.zeros(steps + 1, self.learner.record)
         for name in ("observation", "state", "reward"):
             records[name] = rng.normal(size=records[name].shape)
-        records["positions_m"] = rng.uniform(0, 100, records["positions_m"].shape)
+        records["positions_m"], records["agents_m"] = rng.uniform(0, 100, (2, *records["agents_m"].shape))
         records["graph"] = (rng.random(records["graph"].shape) < density) & ~np.eye(self.spec.agents, dtype=bool)
         records["gain_db"] = rng.uniform(-100, -50, records["graph"].shape)
         records["move"] = rng.integers(self.spec.moves, size=records["move"].shape)

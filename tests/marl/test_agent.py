@@ -71,6 +71,7 @@ def test_without_links_an_agent_depends_on_no_other_observation(bench, algorithm
     other["observation"][:, 0] += 1
     other["state"] += 1
     other["positions_m"] += 1
+    other["agents_m"] += 1
     assert {agent for _, agent in changed(features(made, episode), features(made, other))} == {0}
 
 

@@ -21,7 +21,7 @@ def learn(made, episodes):
 def gradients(made, episodes):
     """What one update hands to the optimiser, by weight."""
     found, learner = {}, made.learner
-    weights = {k: v for k, v in learner.named_parameters() if k.startswith(("policy.", "mixer."))}
+    weights = dict(enumerate(learner.optimiser.weights))
 
     def keep(loss, learning_rate):
         found.update(zip(weights, torch.autograd.grad(loss, weights.values(), materialize_grads=True), strict=True))

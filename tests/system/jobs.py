@@ -22,7 +22,7 @@ def sets(**settings):
 
 # The whole of CLOVER in a second or two. The replay buffer wraps round and the target network is synced.
 SHORT_GAME = ["pursuit", "--set=game.step_limit=8"]
-SMALL = sets(worlds=4, width=8, batch_episodes=4, buffer_episodes=24, steps_per_update=40, target_updates=3)
+SMALL = sets(worlds=4, width=8, batch_episodes=4, buffer_episodes=24, steps_per_update=40)
 SMALL += sets(epsilon_steps=1500, eval_episodes=2, final_episodes=4)
 SHORT_RUN = [*SMALL, *sets(evaluations=40), "--steps=2600", "--seed=0"]
 SHORTEST_RUN = [*SMALL, *sets(evaluations=2), "--steps=200"]
