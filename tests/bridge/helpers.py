@@ -5,6 +5,16 @@ import numpy as np
 
 from tests.bridge.fake_worlds import SPEC
 
+HELLO = {"kind": "hello", "version": 1, "number": 0}
+
+
+def first_requests(worlds):
+    """The reset and the act that may follow `HELLO`, as another client would write them."""
+    shape, count = [worlds, SPEC.agents], worlds * SPEC.agents
+    actions = {"moves": ["int64", shape, bytes(8 * count)], "send": ["bool", shape, bytes(count)]}
+    reset = {"kind": "reset", "version": 1, "number": 1, "seed": 0, "episodes": list(range(worlds))}
+    return reset, {"kind": "act", "version": 1, "number": 2} | actions
+
 
 def idle(worlds, agents=SPEC.agents):
     """Moves and send bits that do nothing."""

@@ -13,17 +13,9 @@ from bridge.errors import BridgeError
 from bridge.server import MAX_CLIENTS
 from tests.bridge import fake_worlds
 from tests.bridge.fake_worlds import FakeWorlds
-from tests.bridge.helpers import assert_same_step, idle
+from tests.bridge.helpers import HELLO, assert_same_step, first_requests, idle
 
-HELLO = {"kind": "hello", "version": 1, "number": 0}
-RESET = {"kind": "reset", "version": 1, "number": 1, "seed": 0, "episodes": [0]}
-ACT = {
-    "kind": "act",
-    "version": 1,
-    "number": 2,
-    "moves": ["int64", [1, 3], bytes(24)],
-    "send": ["bool", [1, 3], bytes(3)],
-}
+RESET, ACT = first_requests(worlds=1)
 
 
 @pytest.fixture

@@ -13,16 +13,9 @@ from bridge.errors import BridgeError
 from bridge.records import Step
 from bridge.session import Session
 from tests.bridge.fake_worlds import SPEC, FakeWorlds
-from tests.bridge.helpers import assert_same_step
+from tests.bridge.helpers import assert_same_step, first_requests
 
-RESET = {"kind": "reset", "version": 1, "number": 1, "seed": 0, "episodes": [0, 1]}
-ACT = {
-    "kind": "act",
-    "version": 1,
-    "number": 2,
-    "moves": ["int64", [2, 3], bytes(48)],
-    "send": ["bool", [2, 3], bytes(6)],
-}
+RESET, ACT = first_requests(worlds=2)
 LAYOUT = wire.step_layout(SPEC, 2)
 
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.text() | st.binary()
