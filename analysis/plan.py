@@ -14,7 +14,7 @@ from analysis.points import Point, study_points
 from analysis.scores import DEFAULT_SCORE, SCORES
 from analysis.study_file import StudySettings, read_study, value_text
 from channelsim import check_scenario
-from marl.presets import default_steps
+from marl.recipes import recipe_for
 from marl.settings import learner_settings, split_overrides
 from scenarios.document import Document, Override
 from scenarios.errors import InputError, UnknownKeyError
@@ -98,8 +98,9 @@ class _Checker:
         if study.task == "train":
             if scenario.game is None:
                 raise self.document.error(point.scenario_key, "task train needs a scenario with a game")
-            settings["learner"] = learner_settings(point.algorithm, scenario.game.kind, for_learner).inputs()
-            size = point.steps or default_steps(scenario.game.kind)
+            game = scenario.game.model_dump(mode="json")
+            settings["learner"] = learner_settings(point.algorithm, game, for_learner).inputs()
+            size = point.steps or recipe_for(game).steps
         elif point.trained:
             learner = point.trained.folder.learner(for_learner)
             settings["learner"] = learner.inputs()

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from bridge.client import Client
 from bridge.endpoint import DEFAULT_ENDPOINT
-from marl.presets import DEFAULT_ALGORITHM, default_steps
+from marl.presets import DEFAULT_ALGORITHM
+from marl.recipes import recipe_for
 from marl.run_config import RunConfig
 from marl.run_folder import CHECKPOINT, RunFolder, check_unused, default_folder, holds_run, locked
 from marl.scores import Scores, Tally
@@ -63,25 +64,25 @@ def train(
         algorithm, steps = algorithm or earlier.config.algorithm, steps or earlier.config.steps
         seed = earlier.config.seed if seed is None else seed
     algorithm, seed = algorithm or DEFAULT_ALGORITHM, seed or 0
-    learner_settings(algorithm, "", for_learner, config)  # refuses bad settings before any waiting
+    learner_settings(algorithm, {}, for_learner, config)  # refuses bad settings before any waiting
     if earlier and earlier.finished and scenario is None:  # its simulator may well have been stopped
-        settings = learner_settings(algorithm, earlier.config.scenario["game"]["kind"], for_learner, config)
+        settings = learner_settings(algorithm, earlier.config.scenario["game"], for_learner, config)
         learner_inputs, files = pack_plugins(settings.inputs())
         earlier.check_same({"algorithm": algorithm, "seed": seed, "steps": steps, "learner": learner_inputs}, files)
         on_start(earlier, earlier.config.steps, "")
         return earlier.metrics()[-1]
 
     with _simulator(scenario, connect, keys) as client:
-        kind = client.spec.scenario["game"]["kind"]
-        settings = learner_settings(algorithm, kind, for_learner, config)
-        wanted, files = RunConfig.of(algorithm, seed, steps or default_steps(kind), settings, client.spec)
+        game = client.spec.scenario["game"]
+        settings = learner_settings(algorithm, game, for_learner, config)
+        wanted, files = RunConfig.of(algorithm, seed, steps or recipe_for(game).steps, settings, client.spec)
         notice = replay_notice(settings, client.spec)
 
         from marl.build import build_learner, prepare_torch
         from marl.training import Training
 
         learner = build_learner(settings, client.spec, seed, prepare_torch(device))
-        stem = f"{name or kind.rpartition(':')[2]}-{algorithm}-seed{seed}"
+        stem = f"{name or game['kind'].rpartition(':')[2]}-{algorithm}-seed{seed}"
         path = default_folder(stem, resume) if out is None else Path(out)
         with ExitStack() as stack:
             run = RunFolder.open(path) if resume and holds_run(path) else None

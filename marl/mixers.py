@@ -44,8 +44,8 @@ class QMixer(nn.Module):
 class GraphMixer(nn.Module):
     """CLOVER: a monotonic graph network over who decoded whom, with weights from each agent's state.
 
-    From h_i = Q_i / 4, each layer adds ELU(|a(s_i)| z_i + |b(s_i)| sum of z_j over those that i decoded + c(s_i)), where
-    z = |C| h. Since every layer only adds, a saturated ELU cannot cut an agent off from the gradient.
+    From h_i = Q_i / 4, each layer adds ELU(|a(s_i)| z_i + |b(s_i)| sum of z_j over those that i decoded + c(s_i)),
+    where z = |C| h. Since every layer only adds, a saturated ELU cannot cut an agent off from the gradient.
     """
 
     def __init__(self, shapes: Shapes, *, width: int = 8, layers: int = 2, hyper_width: int = 32) -> None:

@@ -1,4 +1,4 @@
-"""The algorithms, as named sets of settings, and the defaults that depend on the game."""
+"""The algorithms, as named sets of settings."""
 
 from typing import Any, NamedTuple
 
@@ -44,23 +44,3 @@ ALGORITHMS = {
 }
 
 DEFAULT_ALGORITHM = "clover"
-
-_ONE_STEP: dict[str, dict[str, Any]] = {
-    "any": {"worlds": 256, "eval_episodes": 256, "final_episodes": 4096},
-    "value": {"steps_per_update": 32, "batch_episodes": 128, "epsilon_steps": 10_000},
-    "policy": {"encoder": "none", "steps_per_update": 256, "entropy_bonus": 0.1},
-}
-
-# By game kind, then family. A preset's own settings win over these.
-RECIPES: dict[str, dict[str, dict[str, Any]]] = {
-    "xor": _ONE_STEP,
-    "permutation": _ONE_STEP,
-    "narrow_bridge": {"policy": {"encoder": "none"}},
-    "traffic_grid": {"any": {"worlds": 8, "eval_episodes": 8, "final_episodes": 128}},
-}
-
-_STEPS = {"xor": 30_000, "permutation": 60_000, "traffic_grid": 60_000}
-
-
-def default_steps(game_kind: str) -> int:
-    return _STEPS.get(game_kind, 300_000)

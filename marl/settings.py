@@ -1,7 +1,7 @@
 """The `learner.*` settings. Importing this does not import torch."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, create_model, field_validator, model_validator
 
-from marl.presets import ALGORITHMS, RECIPES
+from marl.presets import ALGORITHMS
+from marl.recipes import recipe_for
 from scenarios.document import Document, Override
 from scenarios.errors import InputError
 from scenarios.limits import MAX_WORLDS
@@ -63,12 +64,12 @@ class NetworkSettings(LearnerSettings):
     send: Literal["learned", "always"] = "learned"
     content: bool = True
     headers: bool = True
-    gamma: Share = 0.99
+    gamma: Share = 0.98
     td_lambda: Share = 0.6
     learning_rate: float = Field(2e-3, gt=0)
     final_learning_rate_share: Share = 0.05
     clip_norm: float = Field(10, gt=0)
-    steps_per_update: Count = 250
+    steps_per_update: Count = 160
 
 
 class ValueSettings(NetworkSettings):
@@ -77,9 +78,9 @@ class ValueSettings(NetworkSettings):
     mixer_graph: Literal["realised", "none", "full"] = "realised"
     mixer_input: Literal["state", "hidden"] = "state"
     graph_noise: Share = 0.0
-    batch_episodes: int = Field(32, ge=1, le=65_536)
+    batch_episodes: int = Field(24, ge=1, le=65_536)
     buffer_episodes: Count = 2000
-    target_rate: float = Field(0.08, gt=0, le=1)
+    target_rate: float = Field(0.06, gt=0, le=1)
     epsilon_steps: Count = 60_000
     epsilon_final: Share = 0.1
     prioritised: bool = False
@@ -97,6 +98,7 @@ class ValueSettings(NetworkSettings):
 
 
 class PolicySettings(NetworkSettings):
+    gamma: Share = 0.99
     td_lambda: Share = 0.95
     learning_rate: float = Field(5e-4, gt=0)
     steps_per_update: Count = 1000
@@ -162,13 +164,12 @@ def split_overrides(overrides: Sequence[Override]) -> tuple[list[Override], list
 
 
 def learner_settings(
-    algorithm: str, game_kind: str, overrides: Sequence[Override] = (), config: Path | None = None
+    algorithm: str, game: Mapping[str, Any], overrides: Sequence[Override] = (), config: Path | None = None
 ) -> LearnerSettings:
     """The defaults, then the game's recipe, the preset, the `config` file and the overrides; the last one wins."""
     check_algorithm(algorithm)
     family, preset = ALGORITHMS[algorithm]
-    recipe = RECIPES.get(game_kind, {})
-    document = Document({"learner": recipe.get("any", {}) | recipe.get(family, {}) | preset}, algorithm, Path())
+    document = Document({"learner": recipe_for(game).settings(family) | preset}, algorithm, Path())
     for override in [*(read_learner_file(config) if config else []), *overrides]:
         whole = override.key == "learner" and isinstance(override.value, dict)  # must not wipe the preset
         for key, value in override.value.items() if whole else [(override.key.partition(".")[2], override.value)]:

@@ -66,7 +66,7 @@ def behaviour_of(policy, sets=IDEAL, episodes=200):
 
 def learner_behaviour(algorithm, sets, mixer=None):
     worlds, game = world(sets)
-    learner = build_learner(learner_settings(algorithm, "", parse_overrides(["learner.width=8"])), worlds.spec, 0, CPU)
+    learner = build_learner(learner_settings(algorithm, {}, parse_overrides(["learner.width=8"])), worlds.spec, 0, CPU)
     if mixer:
         learner.mixer = mixer
     return measure_behaviour(Player(worlds, learner.policy, learner.record, CPU), game, learner, episodes=16, seed=0)

@@ -18,7 +18,7 @@ class Bench:
         self.spec = Spec(agents, moves, 6, 7, 10, 100.0, payload_bytes, {"game": {"kind": "made_up"}}, {}, mesh=mesh)
         small = {} if algorithm == "random" else {"width": 16}
         overrides = [Override(f"learner.{key}", value) for key, value in (small | settings).items()]
-        self.settings = learner_settings(algorithm, "made_up", overrides)
+        self.settings = learner_settings(algorithm, {}, overrides)
         self.learner = build_learner(self.settings, self.spec, seed, prepare_torch("cpu"))
         self.rng = np.random.default_rng(seed)
 

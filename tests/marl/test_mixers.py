@@ -71,7 +71,7 @@ def test_graph_mixer_fits_a_target_that_depends_on_the_graph_and_qmix_cannot():
 
 def test_a_value_flows_from_sender_to_receiver():
     mixer = make("graph", 2, layers=1)
-    q, state, _, alive = inputs(1, 2)
+    q, state, _, _ = inputs(1, 2)
     heard_by_0 = torch.tensor([[[0, 1], [0, 0]]]).double()
     slopes = [
         torch.autograd.grad(mixer(q.requires_grad_(), state, graph, torch.tensor([[1.0, 0.0]]).double()).sum(), q)[0]

@@ -1,0 +1,51 @@
+"""The defaults that depend on the game. Every algorithm of a family gets the same ones."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class Recipe(NamedTuple):
+    steps: int = 300_000
+    any: Mapping[str, Any] = {}
+    value: Mapping[str, Any] = {}
+    policy: Mapping[str, Any] = {}
+
+    def settings(self, family: str) -> dict[str, Any]:
+        return {**self.any, **getattr(self, family, {})}
+
+
+_GRID_POLICY = {"learning_rate": 2e-3}
+_LONG_SEARCH = Recipe(
+    steps=1_000_000,
+    any={"worlds": 64},
+    value={"steps_per_update": 300, "batch_episodes": 32, "buffer_episodes": 4000, "epsilon_steps": 150_000},
+    policy=_GRID_POLICY,
+)
+_ONE_STEP = Recipe(
+    steps=40_000,
+    any={"worlds": 256, "eval_episodes": 256, "final_episodes": 4096},
+    value={"steps_per_update": 64, "batch_episodes": 64, "epsilon_steps": 10_000},
+    policy={"encoder": "none", "steps_per_update": 256, "entropy_bonus": 0.1, "learning_rate": 1.5e-3},
+)
+
+RECIPES = {
+    "predator_prey": Recipe(policy=_GRID_POLICY),
+    "predator_prey with walls": _LONG_SEARCH,
+    "lumberjacks": _LONG_SEARCH,
+    "xor": _ONE_STEP._replace(steps=20_000),
+    "permutation": _ONE_STEP,
+    "narrow_bridge": Recipe(steps=100_000, policy={"encoder": "none"}),
+    "traffic_grid": Recipe(steps=30_000, any={"worlds": 8, "eval_episodes": 8, "final_episodes": 128}),
+    # The reward is dense, so a short horizon suffices, and the first useful message takes many updates.
+    "simple_speaker_listener_v4": Recipe(),
+}
+
+
+def recipe_for(game: Mapping[str, Any]) -> Recipe:
+    """`game` is that section of a scenario, with its defaults filled in."""
+    name = game.get("kind", "")
+    if name == "predator_prey" and game["walls"]:
+        name += " with walls"
+    elif name == "pettingzoo":
+        name = str(game["arguments"].get("task"))
+    return RECIPES.get(name, Recipe())
