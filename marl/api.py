@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from bridge.client import Client
 from bridge.endpoint import DEFAULT_ENDPOINT
+from marl.claim import claim, default_folder, earlier_run
 from marl.presets import DEFAULT_ALGORITHM
 from marl.recipes import recipe_for
 from marl.run_config import RunConfig
-from marl.run_folder import CHECKPOINT, RunFolder, check_unused, default_folder, holds_run, locked
+from marl.run_folder import RunFolder
 from marl.scores import Scores, Tally
 from marl.settings import MAX_EPISODES, learner_settings, split_overrides
 from marl.simulator import start_simulator
@@ -20,7 +21,7 @@ from marl.sizing import replay_notice
 from marl.trained import open_trained
 from scenarios.document import Override
 from scenarios.errors import InputError
-from scenarios.plugins import pack_plugins, write_plugins
+from scenarios.plugins import pack_plugins
 from scenarios.scenario import Scenario, load_scenario, read_scenario
 
 if TYPE_CHECKING:
@@ -57,9 +58,7 @@ def train(
     scenario = _own_scenario(scenario, for_scenario, connect, keys)
     if steps is not None and steps < 1:
         raise InputError("--steps: expected 1 or more")
-    if out is not None and not resume:
-        check_unused(Path(out))
-    earlier = RunFolder.open(out) if out is not None and resume and holds_run(Path(out)) else None
+    earlier = None if out is None else earlier_run(Path(out), resume)
     if earlier:
         algorithm, steps = algorithm or earlier.config.algorithm, steps or earlier.config.steps
         seed = earlier.config.seed if seed is None else seed
@@ -84,20 +83,10 @@ def train(
         learner = build_learner(settings, client.spec, seed, prepare_torch(device))
         stem = f"{name or game['kind'].rpartition(':')[2]}-{algorithm}-seed{seed}"
         path = default_folder(stem, resume) if out is None else Path(out)
-        with ExitStack() as stack:
-            run = RunFolder.open(path) if resume and holds_run(path) else None
-            if run:
-                run.check_same(wanted.settings(), files)
-            if not (run and run.finished):
-                stack.enter_context(locked(path))
-            if run and run.finished:  # asked again, since another process may have finished it meanwhile
+        with claim(path, wanted, files, resume) as run:
+            if run.finished:
                 on_start(run, run.config.steps, "")
                 return run.metrics()[-1]
-            if run is None:
-                check_unused(path)
-                run = RunFolder.create(path, wanted)
-            if not (path / CHECKPOINT).exists():
-                write_plugins(files, path)
             training = Training(run, settings, learner, client)
             on_start(run, training.clock.env_steps, notice)
             training.complete(on_progress)

@@ -37,7 +37,19 @@ RECIPES = {
     "narrow_bridge": Recipe(steps=100_000, policy={"encoder": "none"}),
     "traffic_grid": Recipe(steps=30_000, any={"worlds": 8, "eval_episodes": 8, "final_episodes": 128}),
     # The reward is dense, so a short horizon suffices, and the first useful message takes many updates.
-    "simple_speaker_listener_v4": Recipe(),
+    "simple_speaker_listener_v4": Recipe(
+        steps=400_000,
+        value={
+            "gamma": 0.85,
+            "td_lambda": 0.3,
+            "learning_rate": 4e-3,
+            "steps_per_update": 110,
+            "batch_episodes": 32,
+            "target_rate": 0.1,
+            "buffer_episodes": 1000,
+            "epsilon_steps": 30_000,
+        },
+    ),  # fmt: skip
 }
 
 

@@ -2,25 +2,21 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
 from marl.run_config import FORMAT, RunConfig, differences
 from marl.scores import Scores
 from marl.settings import LearnerSettings, NetworkSettings, check_algorithm, read_learner
-from marl.storage import PARTIAL, write_whole
+from marl.storage import write_whole
 from scenarios.document import Document, Override, dump_yaml
 from scenarios.errors import InputError
 from scenarios.scenario import Scenario, read_scenario
 
 CONFIG, METRICS, JOINT_ACTIONS = "config.yaml", "metrics.csv", "joint_actions.csv"
 POLICY, CHECKPOINT, CURVES = "policy.safetensors", "checkpoint.safetensors", "curves.png"
-_LOCK = ".lock"
 
 
 @dataclass(frozen=True)
@@ -104,39 +100,3 @@ def _number(cell: str) -> float | None:
 
 def holds_run(path: Path) -> bool:
     return (path / CONFIG).is_file()
-
-
-def check_unused(path: Path) -> None:
-    if holds_run(path):
-        raise InputError(f"{path} already holds a run. Add --resume to go on with it, or choose another --out")
-    leftovers = (_LOCK, CONFIG + PARTIAL)  # of a run that was killed as it began
-    if path.exists() and not (path.is_dir() and all(entry.name in leftovers for entry in path.iterdir())):
-        raise InputError(f"{path} exists and is not an empty folder; choose another --out")
-
-
-def default_folder(name: str, resume: bool) -> Path:
-    """`runs/NAME`, numbered if that is taken. To resume, it is the last of those."""
-    paths = (Path("runs", name if count == 1 else f"{name}-{count}") for count in range(1, 2**63))
-    last = None
-    for path in paths:
-        if resume and last and not path.exists():
-            return last
-        try:
-            path.mkdir(parents=True)  # which reserves the name against a run that starts at the same moment
-        except FileExistsError:
-            last = path
-        else:
-            break
-    return path
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Make the folder if need be, and keep other runs out of it."""
-    path.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(path / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"{path} is in use by a run that is still going") from None
-    with held:
-        yield

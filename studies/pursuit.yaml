@@ -7,3 +7,16 @@ score: length_mean
 target: 20
 algorithms:
   - clover
+  - tarmac_qmix
+  - tarmac_vdn
+  - qmix
+  - vdn
+  - pg_id
+  - clover_iam
+  - qmix_iam
+  - vdn_iam
+  - qicm
+  - qicm_notransformer
+  - qicm_truestate
+  - qicm_uniform
+  - qicm_onestep
