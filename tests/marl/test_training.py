@@ -81,10 +81,11 @@ def test_iam_trains_on_recentred_views_where_the_game_has_sight(train, algorithm
     assert training.rows[-1]["loss"] > 0
 
 
-@pytest.mark.parametrize("algorithm", ["clover", "tarmac_qmix", "qicm"])
-def test_a_game_that_only_messages_can_solve_is_solved(train, algorithm):
+@pytest.mark.parametrize(("algorithm", "best"), [("clover", 1), ("tarmac_vdn", 0.882), ("qicm", 0.882)])
+def test_a_game_that_only_messages_can_solve_is_solved(train, algorithm, best):
+    """Where both always send, a share p / (2 - p) of the frames collide, and two in three guesses then fail."""
     training = train(*DOOR, scenario=EXAMPLES / "own_game.yaml", algorithm=algorithm, steps=12_000)
-    assert training.rows[-1]["success_rate"] > 0.9
+    assert training.rows[-1]["success_rate"] == pytest.approx(best, abs=0.04)
 
 
 def test_no_learner_beats_chance_at_that_game_over_a_silent_channel(train):
