@@ -49,7 +49,7 @@ RECIPES = {
             "buffer_episodes": 1000,
             "epsilon_steps": 30_000,
         },
-    ),  # fmt: skip
+    ),
 }
 
 
