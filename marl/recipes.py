@@ -31,7 +31,7 @@ _ONE_STEP = Recipe(
 RECIPES = {
     "predator_prey": Recipe(policy=_GRID_POLICY),
     "predator_prey with walls": _LONG_SEARCH,
-    "lumberjacks": _LONG_SEARCH,
+    "lumberjacks": _LONG_SEARCH._replace(value={**_LONG_SEARCH.value, "gamma": 0.95}),
     "xor": _ONE_STEP._replace(steps=20_000),
     "permutation": _ONE_STEP,
     "narrow_bridge": Recipe(steps=100_000, policy={"encoder": "none"}),
