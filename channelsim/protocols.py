@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ BUILT_IN = {
     for name in ("p_csma", "p_csma_window", "aloha", "slotted_aloha", "tdma", "dcf", "ideal", "silent")
 }
 _KEY = "channel.mac"
+_SUPPLIED = 3  # env, radio and rng
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,6 @@ def describe_protocols() -> dict[str, str]:
     return installed | {name: (find_protocol(name).__doc__ or "").partition("\n")[0] for name in BUILT_IN}
 
 
-def parameter_names(name: str) -> list[str] | None:
-    """The keys that a protocol takes, or None if it takes any."""
-    parameters = _own_signature(find_protocol(name)).parameters.values()
-    return None if any(p.kind is p.VAR_KEYWORD for p in parameters) else [p.name for p in parameters]
-
-
 def load_protocol(scenario: Scenario, nodes: int) -> Protocol:
     """Check everything about the scenario's protocol that can be checked without running it."""
     channel, document = scenario.channel, scenario.document
@@ -73,24 +69,21 @@ def load_protocol(scenario: Scenario, nodes: int) -> Protocol:
         if len(values) != nodes:
             raise document.error(f"{_KEY}.{name}", f"expected one value, or {nodes} (one per node), got {len(values)}")
 
-    def template() -> None: ...
-
-    template.__signature__ = _own_signature(function)  # type: ignore[attr-defined]
-    template.__module__ = getattr(function, "__module__", __name__)
-    checked = [
-        check_parameters(template, given | {name: values[node] for name, values in per_node.items()}, document, _KEY)
-        for node in range(nodes if per_node else 1)
-    ]
+    own = (
+        given | {name: values[node] for name, values in per_node.items()} for node in range(nodes if per_node else 1)
+    )
+    checked = [check_parameters(function, values, document, _KEY, _SUPPLIED) for values in own]
     return Protocol(channel.mac.protocol, function, checked if per_node else checked * nodes, channel.airtime_us)
 
 
-def _own_signature(function: Callable[..., Any]) -> inspect.Signature:
-    """The parameters after (env, radio, rng), as keywords, whether or not a `*` precedes them."""
-    parameters = list(inspect.signature(function).parameters.values())
-    named = [
-        p
-        for at, p in enumerate(parameters)
-        if p.kind is p.KEYWORD_ONLY or (at > 2 and p.kind is p.POSITIONAL_OR_KEYWORD)
-    ]
-    others = [p for p in parameters if p.kind is p.VAR_KEYWORD]
-    return inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in named] + others)
+def writable_parameters(protocol: Protocol, scenario: Scenario) -> dict[str, Any]:
+    """The first node's parameters, but for defaults that a file could not give, such as infinity."""
+    names = scenario.channel.mac.parameters
+    given = {name: value for name, value in protocol.parameters[0].items() if name in names}
+    writable = {}
+    for name, value in protocol.parameters[0].items():
+        if type(value) in (bool, int, float, str):
+            with suppress(InputError):
+                check_parameters(protocol.function, given | {name: value}, scenario.document, _KEY, _SUPPLIED)
+                writable[name] = value
+    return writable

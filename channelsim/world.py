@@ -10,7 +10,7 @@ from channelsim.links import Links
 from channelsim.network import Network
 from channelsim.nodesets import pack, unpack
 from channelsim.propagation import draw_shadowing_db, path_loss_db
-from channelsim.protocols import load_protocol
+from channelsim.protocols import load_protocol, writable_parameters
 from channelsim.streams import stream
 from channelsim.supervisor import Supervisor
 from scenarios.errors import InputError
@@ -34,7 +34,7 @@ class GameWorlds:
         self.log: list[Entry] = []  # the transmissions of the last step
 
         inputs = scenario.inputs()
-        defaults = {k: v for k, v in self._protocol.parameters[0].items() if type(v) in (bool, int, float, str)}
+        defaults = writable_parameters(self._protocol, scenario)
         inputs["channel"]["mac"] = {"protocol": self._protocol.name} | defaults | inputs["channel"]["mac"]
         inputs, files = pack_plugins(inputs)
         self.spec = Spec(

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from channelsim import check_scenario, measure, supervisor
-from channelsim.protocols import BUILT_IN, parameter_names
+from channelsim.protocols import BUILT_IN
 from scenarios.errors import InputError, RunError
 from scenarios.scenario import load_scenario
 
@@ -89,7 +89,6 @@ def test_parameters_need_no_star_and_may_differ_by_node(build):
 
     measure(build(2, protocol=protocol, mac={"turn_us": [1, 2]}), seconds=0.001)
     assert seen == [(1, "a"), (2, "a")]
-    assert parameter_names("p_csma") == ["p", "slot_us"]
 
 
 @pytest.mark.parametrize(

@@ -101,3 +101,12 @@ def test_the_spec_spells_out_the_protocols_defaults():
 def test_seeded_p_csma_graphs_stay_as_published_results_had_them():
     outcomes = stacked(history(load_scenario("pursuit_multihop"), 0, range(16), 10), "outcomes")
     assert outcomes.sum((0, 1)).tolist() == [265, 970, 222, 457, 6, 0, 0, 0]
+
+
+def test_the_saved_scenario_reads_back_whatever_a_protocols_defaults_are(build):
+    def patient(env, radio, rng, *, wait_us=np.inf, tries: int = 0.5, gap_us=7, p=0.5):
+        yield radio.next_frame()
+
+    saved = GameWorlds(build(game={"kind": "xor"}, protocol=patient, mac={"p": [0.1, 0.2]})).spec.scenario
+    assert list(saved["channel"]["mac"].items())[1:] == [("gap_us", 7), ("p", [0.1, 0.2])]
+    assert GameWorlds(build(game=saved["game"], **saved["channel"])).spec.scenario == saved
