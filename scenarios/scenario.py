@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import ValidationError, model_validator
 
 from scenarios.channel import ChannelSettings
 from scenarios.document import Document, Override
@@ -34,7 +34,19 @@ class Scenario:
     def inputs(self) -> dict[str, Any]:
         """Every input as plain data, with defaults filled in and absolute plug-in paths. It reads back as it is."""
         sections = {name: getattr(self, name) for name in _Sections.model_fields}
-        return {name: section.model_dump(mode="json") for name, section in sections.items() if section is not None}
+        return {name: _written(section) for name, section in sections.items() if section is not None}
+
+
+def _written(section: Settings) -> dict[str, Any]:
+    """A user's game may have defaults that a file could not give, such as infinity. Those are left out."""
+    data = section.model_dump(mode="json", by_alias=True, warnings=False)
+    if isinstance(section, GameSettings):
+        try:
+            section.model_validate(data)
+        except ValidationError as error:
+            refused = {key for fault in error.errors() for key in fault["loc"][:1]} - section.model_fields_set
+            return {key: value for key, value in data.items() if key not in refused}
+    return data
 
 
 class _Sections(Settings):

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from scenarios.document import dump_yaml
 from scenarios.errors import InputError
 from scenarios.games import make_game
 from scenarios.games.trial import try_game
@@ -44,3 +45,11 @@ def test_the_trial_names_a_fault(load, tmp_path, old, new, message):
     with pytest.raises(InputError, match=message) as caught:
         try_game(load("game: {kind: 'mine.py:SecretDoor', doors: 3}"))
     assert "my scenario.yaml:1: game" in str(caught.value)
+
+
+def test_a_games_inputs_read_back_whatever_its_defaults_are(load, tmp_path):
+    odd = "reach_m: float = np.inf; rooms: int = None; lam: int = Field(1, alias='lambda'); doors:"
+    (tmp_path / "mine.py").write_text((EXAMPLES / "secret_door.py").read_text().replace("doors:", odd))
+    scenario = load("game: {kind: 'mine.py:SecretDoor', lambda: 2}")
+    assert load(dump_yaml(scenario.inputs())).game.model_dump() == scenario.game.model_dump()
+    assert scenario.inputs()["game"]["doors"] == 3
