@@ -48,4 +48,4 @@ class Adam(nn.Module):
                 beta1=0.9, beta2=0.999, lr=learning_rate, weight_decay=0.0, eps=1e-8, maximize=False,
             )  # fmt: skip
             for weight, part in zip(self.weights, change.split_with_sizes(self.sizes), strict=True):
-                weight.view(-1).add_(part)
+                weight.add_(part.view(weight.shape))
