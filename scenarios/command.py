@@ -39,8 +39,10 @@ def run_app(app: typer.Typer) -> None:
     except Exception as error:
         if os.environ.get("CHANNELSIM_TRACEBACK"):
             raise
+        from scenarios.plugins import describe_failure
+
         foreseen = hasattr(error, "exit_code") or isinstance(error, OSError)
-        message = str(error) if foreseen else f"{type(error).__name__}: {error}"
+        message = str(error) if foreseen else describe_failure(error)
         say(f"error: {message}")
         sys.exit(getattr(error, "exit_code", 1))
 
