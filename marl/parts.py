@@ -7,6 +7,7 @@ from torch import nn
 
 from marl.settings import NetworkSettings
 from marl.shapes import Shapes
+from marl.trial import try_part
 from scenarios.errors import InputError
 from scenarios.explain import nearest
 from scenarios.plugins import check_parameters, describe_failure, load_plugin, plugin_names
@@ -27,6 +28,12 @@ def build_part(settings: NetworkSettings, part: str, built_in: Mapping[str, Any]
         raise document.error(key, f"expected a subclass of torch.nn.Module, got {name}")
     options = check_parameters(part_class, getattr(settings, f"{part}_options"), document, f"{key}_options")
     try:
-        return part_class(shapes, **options)
+        module = part_class(shapes, **options)
     except Exception as error:
         raise document.error(key, f"cannot build it: {describe_failure(error)}") from error
+    if name not in built_in:
+        try:
+            try_part(module, part, shapes)
+        except InputError as error:
+            raise document.error(key, str(error)) from error
+    return module
