@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib import resources
@@ -28,7 +29,7 @@ def write_page(path: Path, title: str, subtitle: str, notes: list[str], sections
     folder.mkdir(parents=True, exist_ok=True)
     with style():
         drawn = [(section, [_saved(chart, folder) for chart in section.charts]) for section in sections]
-    _remove_stale(folder, {figure["name"] for _, figures in drawn for figure in figures})
+    _remove_stale(path, {figure["name"] for _, figures in drawn for figure in figures})
     source = (resources.files("analysis") / "page.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     shown = [(section, figures) for section, figures in drawn if figures or section.tables]
@@ -50,10 +51,9 @@ def _saved(chart: Chart, folder: Path) -> dict[str, object]:
     return {"name": chart.name, "caption": chart.caption, "png": png, "width_px": width_px}
 
 
-def _remove_stale(folder: Path, names: set[object]) -> None:
-    """An earlier page's figures would pass for current ones. Only a whole trio of files is taken to be ours."""
-    for png in folder.glob("*.png"):
-        trio = [png.with_suffix(suffix) for suffix in (".png", ".pdf", ".csv")]
-        if png.stem not in names and all(path.exists() for path in trio):
-            for path in trio:
-                path.unlink()
+def _remove_stale(page: Path, names: set[object]) -> None:
+    """The earlier page's figures would pass for current ones. Any that it does not name are the user's."""
+    earlier = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
+    for name in set(re.findall(r"Files: <code>figures/([\w.-]+)</code>", earlier)) - names:
+        for kind in ("png", "pdf", "csv"):
+            (page.parent / "figures" / f"{name}.{kind}").unlink(missing_ok=True)

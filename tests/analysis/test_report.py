@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 
 from analysis import summary as tables
 from analysis.cautions import cautions
 from analysis.figures import scores as figures
+from analysis.figures.chart import Chart
 from analysis.figures.panels import pages
 from analysis.job import Outcome
+from analysis.page import Section, write_page
 from analysis.report import write_report
 from scenarios.errors import InputError
 
@@ -155,3 +158,15 @@ def test_a_later_format_is_refused_by_name(tmp_path):
     (tmp_path / "study.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="has format 2"):
         write_report(tmp_path)
+
+
+def test_a_new_page_removes_the_earlier_pages_figures_and_no_others(tmp_path):
+    def draw(name):
+        chart = Chart(name, "", Figure((1, 1)), pd.DataFrame({"x": [1]}))
+        write_page(tmp_path / "report.html", "", "", [], [Section("", charts=[chart])])
+
+    draw("earlier-1")
+    for path in list((tmp_path / "figures").iterdir()):
+        shutil.copy(path, path.with_stem("for_the_paper"))
+    draw("later")
+    assert sorted(path.stem for path in (tmp_path / "figures").iterdir()) == ["for_the_paper"] * 3 + ["later"] * 3
