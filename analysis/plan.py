@@ -13,9 +13,12 @@ from analysis.manifest import Manifest
 from analysis.points import Point, study_points
 from analysis.scores import DEFAULT_SCORE, SCORES
 from analysis.study_file import StudySettings, read_study, value_text
-from channelsim import check_scenario
+from analysis.trained_runs import TrainedRun
+from channelsim import GameWorlds, check_scenario
 from marl.recipes import recipe_for
-from marl.settings import learner_settings, split_overrides
+from marl.run_folder import POLICY
+from marl.settings import LearnerSettings, learner_settings, split_overrides
+from marl.storage import load_arrays
 from scenarios.document import Document, Override
 from scenarios.errors import InputError, UnknownKeyError
 from scenarios.explain import nearest
@@ -55,6 +58,7 @@ class _Checker:
     def __init__(self, study: StudySettings, document: Document) -> None:
         self.study, self.document = study, document
         self._base = cache(self._read_base)
+        self._tried: set[str] = set()
         self._left_out: dict[tuple[str, str], UnknownKeyError] = {}
 
     def check_all(self, on_checked: Callable[[float], None]) -> Iterator[tuple[Point, Job]]:
@@ -99,10 +103,13 @@ class _Checker:
             if scenario.game is None:
                 raise self.document.error(point.scenario_key, "task train needs a scenario with a game")
             game = scenario.game.model_dump(mode="json")
-            settings["learner"] = learner_settings(point.algorithm, game, for_learner).inputs()
+            learner = learner_settings(point.algorithm, game, for_learner)
+            self._try_learner(learner, scenario)
+            settings["learner"] = learner.inputs()
             size = point.steps or recipe_for(game).steps
         elif point.trained:
             learner = point.trained.folder.learner(for_learner)
+            self._try_learner(learner, scenario, point.trained)
             settings["learner"] = learner.inputs()
             settings["overrides"] = [[override.key, _absolute(override)] for override in (*overrides, *for_learner)]
             size = study.episodes or learner.final_episodes
@@ -114,9 +121,24 @@ class _Checker:
         common: dict[str, Any] = {"version": product_version(), "task": study.task, "algorithm": point.algorithm}
         return Job(id=identity, seed=seed, size=size, plugins=plugins, trained=trained, **common, **settings)
 
+    def _try_learner(self, learner: LearnerSettings, scenario: Scenario, trained: TrainedRun | None = None) -> None:
+        """Only building it shows whether its mixer and encoder exist, and whether it can play this game."""
+        from marl.build import build_learner, prepare_torch
+        from marl.trained import restore
+
+        spec = GameWorlds(scenario).spec
+        key = fingerprint(learner.inputs(), spec.scenario["game"], spec.payload_bytes, trained and trained.fingerprint)
+        if key in self._tried:
+            return
+        if trained:
+            restore(trained.folder, learner, spec, load_arrays(trained.folder.path / POLICY)[0])
+        else:
+            build_learner(learner, spec, 0, prepare_torch("cpu"))
+        self._tried.add(key)
+
     def _scenario(self, point: Point, overrides: list[Override]) -> Scenario:
         if point.trained:
-            return point.trained.scenario(overrides)
+            return point.trained.folder.scenario(overrides)
         return read_scenario(self._base(point.scenario, point.scenario_key), overrides)
 
     def _read_base(self, name: str, key: str) -> Document:

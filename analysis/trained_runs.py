@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +11,9 @@ from typing import NamedTuple
 from analysis.job import Files, fingerprint, run_files
 from analysis.manifest import MANIFEST
 from marl.run_folder import CONFIG, POLICY, RunFolder, holds_run
-from scenarios.document import Document, Override
+from scenarios.document import Document
 from scenarios.errors import InputError
 from scenarios.explain import nearest
-from scenarios.games import make_game
-from scenarios.scenario import Scenario
 
 
 @dataclass(frozen=True)
@@ -30,16 +28,6 @@ class TrainedRun:
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint({name: hashlib.sha256(content).hexdigest() for name, content in self.files.items()})
-
-    def scenario(self, overrides: Sequence[Override]) -> Scenario:
-        """The run's scenario with changes, as long as its policy can still play it."""
-        scenario, own = self.folder.scenario(overrides), self.folder.scenario()
-        if scenario.game != own.game:
-            now, was = ((game.observation_size, game.moves) for game in map(make_game, (scenario, own)))
-            if now != was:
-                expected = f"expected the (observation size, moves) that {self.folder.path} learned, {was}; got {now}"
-                raise scenario.document.error("game", expected)
-        return scenario
 
 
 class Found(NamedTuple):

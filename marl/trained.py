@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from msgspec.structs import replace
 
 from bridge.client import Client
+from bridge.records import Spec
 from marl.run_folder import POLICY, RunFolder
 from marl.settings import LearnerSettings, split_overrides
 from marl.simulator import start_simulator
@@ -39,14 +41,23 @@ def open_trained(path: str | Path, overrides: Sequence[Override] = (), *, mixer:
     scenario, settings = run.scenario(for_scenario), run.learner(for_learner)
     arrays, _ = load_arrays(run.path / POLICY)
     with start_simulator(scenario) as simulator:
-        from marl.build import build_learner, prepare_torch  # while the simulator starts
-        from marl.rollout import Player
-        from marl.weights import load_into
+        from marl.rollout import Player  # torch, while the simulator starts
 
         with Client(simulator.endpoint) as client:
-            spec = replace(client.spec, payload_bytes=run.payload_bytes)  # a larger payload is padding
-            learner = build_learner(settings, spec, run.config.seed, prepare_torch("cpu"))
-            for name, part in learner.named_children():
-                if name == "policy" or (mixer and name == "mixer"):
-                    load_into(part, arrays, f"{name}.", run.path / POLICY)
+            learner = restore(run, settings, client.spec, arrays, mixer=mixer)
             yield Trained(run, settings, learner, Player(client, learner.policy, learner.record, learner.device))
+
+
+def restore(
+    run: RunFolder, settings: LearnerSettings, spec: Spec, weights: dict[str, np.ndarray], *, mixer: bool = False
+) -> "Learner":
+    """The run's learner for the game of `spec`, or an error if its weights do not fit that."""
+    from marl.build import build_learner, prepare_torch
+    from marl.weights import load_into
+
+    spec = replace(spec, payload_bytes=run.payload_bytes)  # a larger payload is padding
+    learner = build_learner(settings, spec, run.config.seed, prepare_torch("cpu"))
+    for name, part in learner.named_children():
+        if name == "policy" or (mixer and name == "mixer"):
+            load_into(part, weights, f"{name}.", run.path / POLICY)
+    return learner

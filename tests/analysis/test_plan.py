@@ -71,6 +71,8 @@ def test_a_swept_key_is_left_out_where_it_does_not_exist(study):
         ("vdn", "8"),
         ("vdn", "16"),
     ]
+    mixers = "algorithms: [clover, qmix]\nsweep: {learner.mixer_options.layers: [1, 2]}"
+    assert columns(plan_study(study(TRAIN + mixers)), "arm") == [("clover",), ("clover",), ("qmix",)]
 
 
 def test_equal_points_share_one_run(study):
@@ -124,6 +126,10 @@ def test_editing_a_protocol_in_an_installed_module_makes_new_runs(study, tmp_pat
         (MEASURE + "variants: {a: {swep: {}}}", ["study.yaml:4", "Did you mean sweep"]),
         (MEASURE + "sweep:\n" + "".join(f"  game.k{n}: {list(range(10))}\n" for n in range(9)), ["limit of 100,000"]),
         (TRAIN + "algorithms: [clover, qmx]", ["study.yaml:4", "Did you mean qmix"]),
+        (TRAIN + "sweep: {learner.mixer: [qmix, qmx]}", ["study.yaml:4", "learner.mixer", "Did you mean qmix"]),
+        (TRAIN + "set: {learner.mixer_options.layer: 1}", ["study.yaml:4", "Did you mean layers"]),
+        (TRAIN + "algorithms: [vdn, khop_ac]", ["khop_ac", "has no mesh"]),
+        (TRAIN + "algorithms: [vdn, fixed_cycle]", ["plays only traffic_grid"]),
         (TRAIN + "set: {learner.widht: 8}", ["study.yaml:4", "Did you mean width"]),
         (TRAIN + f"variants: {{a: {{scenario: '{EXAMPLES / 'unicast_dcf.yaml'}'}}}}", ["needs a scenario with a game"]),
         ("task: measure\nscenario: persuit", ["study.yaml:2", "Did you mean pursuit"]),

@@ -80,7 +80,7 @@ def test_a_study_is_stopped_resumed_evaluated_probed_and_replayed(study, start, 
     scores = ["return_mean", "send_rate", "delivery_ratio"]
     assert [same[name] for name in scores] == list(trained.runs.loc[0, scores])
     assert (ideal["delivery_ratio"], ideal["bound"], ideal["algorithm"]) == (1, "ceiling", "clover")
-    for change, message in (("channel.payload_bytes: 8", "at least 64"), ("game.size: 12", "observation size")):
+    for change, message in (("channel.payload_bytes: 8", "at least 64"), ("game.agents: 5", "does not fit")):
         with pytest.raises(InputError, match=message):
             plan_study(study(f"task: evaluate\nruns: trained\nset: {{{change}}}"))
 
