@@ -12,8 +12,7 @@ import typer
 
 from channelsim import serve
 from channelsim.tables import check_text, measurement_text, table
-from scenarios.command import SetOption, printable, progress_bar, run_app, say
-from scenarios.errors import InputError
+from scenarios.command import SetOption, check_output_file, printable, progress_bar, run_app, say
 
 if TYPE_CHECKING:
     from scenarios.scenario import Scenario
@@ -45,11 +44,8 @@ def measure(
         loaded, seed_number = _load(scenario, overrides, seed)
         check.check_scenario(loaded)  # all input is checked before any file is replaced
         measuring.check_seconds(seconds)
-        for option, path in (("--trace", trace), ("--plot", plot)):
-            if path is not None and (path.is_dir() or not path.parent.is_dir()):
-                raise InputError(f"{option} {path}: expected the name of a file in a folder that exists")
-            if path is not None and path.exists() and Path(scenario).is_file() and path.samefile(scenario):
-                raise InputError(f"{option} {path}: that is the scenario itself")
+        check_output_file("--trace", trace, [Path(scenario)])
+        check_output_file("--plot", plot, [Path(scenario)])
         observers: list[Any] = []
         if plot is not None:
             from channelsim.timeline import Timeline

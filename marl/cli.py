@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from marl.presets import ALGORITHMS, DEFAULT_ALGORITHM
-from scenarios.command import SetOption, printable, progress_bar, run_app
+from scenarios.command import SetOption, check_output_file, printable, progress_bar, run_app
 
 if TYPE_CHECKING:
     from marl.run_folder import RunFolder
@@ -101,8 +101,10 @@ def evaluate(
 ) -> None:
     """Score a trained team, on its own channel or, with --set, on another."""
     from marl import api
+    from marl.run_folder import FILES
     from scenarios.document import parse_overrides
 
+    check_output_file("--trace", trace, [*(run / name for name in FILES), *run.glob("plugins/*.py")])
     with redirect_stdout(sys.stderr), progress_bar("eval", 1, transient=True) as advance:  # a plug-in may print
         scores = api.evaluate(
             run, overrides=parse_overrides(overrides), episodes=_count(episodes, "--episodes"),

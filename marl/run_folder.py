@@ -17,6 +17,7 @@ from scenarios.scenario import Scenario, read_scenario
 
 CONFIG, METRICS, JOINT_ACTIONS = "config.yaml", "metrics.csv", "joint_actions.csv"
 POLICY, CHECKPOINT, CURVES = "policy.safetensors", "checkpoint.safetensors", "curves.png"
+FILES = CONFIG, METRICS, JOINT_ACTIONS, POLICY, CHECKPOINT, CURVES
 
 
 @dataclass(frozen=True)

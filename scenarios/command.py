@@ -4,12 +4,15 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Protocol
 
 import typer
+
+from scenarios.errors import InputError
 
 SetOption = Annotated[
     list[str] | None,
@@ -28,6 +31,16 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     """Tell the user something on standard error, which leaves standard output to results."""
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def check_output_file(option: str, path: Path | None, inputs: Iterable[Path]) -> None:
+    """Refuse a file that cannot be made, or that would replace one of the command's `inputs`."""
+    if path is None:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{option} {path}: expected the name of a file in a folder that exists")
+    if path.exists() and any(own.exists() and path.samefile(own) for own in inputs):
+        raise InputError(f"{option} {path}: that would overwrite the command's own input; choose another name")
 
 
 def run_app(app: typer.Typer) -> None:

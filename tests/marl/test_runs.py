@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from marl import api
+from marl import api, cli
 from marl.claim import default_folder
 from marl.run_folder import RunFolder
 from scenarios.document import parse_overrides
@@ -44,6 +44,14 @@ def test_eval_repeats_the_last_evaluation_and_traces_every_frame(run, run_comman
     assert {int(row["end_us"]) - int(row["start_us"]) for row in rows} == {266}  # 20 + 92 bytes at 3 Mb/s
     assert len(rows) == round(4 * 16 * scores["length_mean"] * (1 - scores["lost_expired"]))
     assert (run / "curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", ["metrics.csv", "no folder/trace.csv"])
+def test_eval_refuses_a_trace_that_would_replace_a_file_of_the_run_or_has_no_folder(run, name):
+    before = (run / "metrics.csv").read_bytes()
+    with pytest.raises(InputError, match="--trace"):
+        cli.evaluate(run, trace=run / name)
+    assert (run / "metrics.csv").read_bytes() == before
 
 
 def test_eval_on_a_changed_channel(run):
