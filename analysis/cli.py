@@ -1,6 +1,8 @@
 """The `channelstudy` command. Each subcommand imports what it needs, so that the others start quickly."""
 
 import json
+import sys
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -85,7 +87,11 @@ def behaviour(
 
     run, overrides = _one_run(run), parse_overrides(sets)
     out = _output_folder(out or run / "behaviour")
-    with open_trained(run, overrides, mixer=True) as trained, progress_bar("Playing", 1, transient=True) as advance:
+    with (
+        redirect_stdout(sys.stderr),  # a plug-in may print
+        open_trained(run, overrides, mixer=True) as trained,
+        progress_bar("Playing", 1, transient=True) as advance,
+    ):
         from analysis.behaviour.measures import measure_behaviour
         from analysis.behaviour.report import listening_table, write_behaviour
         from marl.settings import split_overrides

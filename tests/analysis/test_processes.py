@@ -84,7 +84,10 @@ def test_a_study_is_stopped_resumed_evaluated_probed_and_replayed(study, start, 
         with pytest.raises(InputError, match=message):
             plan_study(study(f"task: evaluate\nruns: trained\nset: {{{change}}}"))
 
-    probed = run_command("channelstudy", "behaviour", run, "--episodes=8", "--json")
+    noisy = tmp_path / "noisy.py"
+    noisy.write_text("from scenarios.games.predator_prey import PredatorPrey\nprint('noise on standard output')\n")
+    game = json.dumps(RunFolder.open(run).config.scenario["game"] | {"kind": f"{noisy}:PredatorPrey"})
+    probed = run_command("channelstudy", "behaviour", run, "--episodes=8", "--json", "--set", f"game={game}")
     assert json.loads(probed.stdout)["return_mean"] == pytest.approx(same["return_mean"]), probed.stderr
     assert (run / "behaviour" / "figures" / "credit.pdf").exists()
     replayed = run_command("channelstudy", "replay", tmp_path / "trained")
