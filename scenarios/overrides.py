@@ -17,6 +17,7 @@ _RIVALS = {
     "nodes.positions_m": ["count", "area_m", "loss_db"],
     "nodes.count": ["positions_m", "loss_db"],
     "nodes.loss_db": ["positions_m", "count", "area_m", "obstacles"],
+    "traffic.to": ["receivers"],
 }
 
 # Keys that choose what the rest of their section means: the default choice, and the keys that suit every choice.
@@ -46,7 +47,7 @@ def apply_overrides(document: Document, overrides: Sequence[Override]) -> None:
                 _keep_only(document, section_key, common, named)
         document.apply(override)
         named.add(override.key)
-        if override.value is not None:
+        if override.value not in (None, "broadcast"):  # neither contradicts anything
             for rival in _RIVALS.get(override.key, ()):
                 document.get(section_key).pop(rival, None)
 

@@ -54,6 +54,18 @@ def test_a_new_kind_drops_what_belonged_to_the_old(load):
     assert load_scenario("predator_prey", parse_overrides(["game.kind=lumberjacks"])).game.agents == 5
 
 
+@pytest.mark.parametrize(
+    ("sets", "expected"),
+    [
+        (["traffic.receivers=[1]", "traffic.to=next"], ("next", None)),
+        (["traffic.receivers=[1]", "traffic.to=broadcast"], ("broadcast", [1])),
+    ],
+)
+def test_an_addressee_clears_the_receivers_of_broadcasts(load, sets, expected):
+    traffic = load(FILE, *sets).traffic
+    assert (traffic.to, traffic.receivers) == expected
+
+
 def test_overrides_take_effect_on_saved_inputs():
     saved = Document(load_scenario("pursuit").inputs(), "config.yaml")
     scenario = read_scenario(saved, parse_overrides(["channel.range_m=30", "channel.mac.protocol=silent"]))
