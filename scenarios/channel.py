@@ -85,9 +85,12 @@ class ChannelSettings(Settings):
     @classmethod
     def _numeric_bitrates(cls, value: Any) -> Any:
         """JSON and dotted overrides can only give a table's keys as text."""
-        if isinstance(value, dict):
+        if not isinstance(value, dict):
+            return value
+        try:
             return {float(key) if isinstance(key, str) else key: entry for key, entry in value.items()}
-        return value
+        except ValueError:
+            raise ValueError("expected bitrates in Mb/s as the table's keys, such as {3: 9, 6: 15}") from None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

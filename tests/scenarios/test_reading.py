@@ -87,6 +87,7 @@ def test_a_misspelt_key_gets_its_line_and_the_nearest_keys(load, text, key, gues
     ("text", "message"),
     [
         (GAME + "channel:\n  step_us: 1\n  step_us: 2", ":4: channel.step_us: repeated key, first given on line 3"),
+        (GAME + "channel: {sinr_threshold_db: {fast: 3}}", ":2: channel.sinr_threshold_db: expected bitrates in Mb/s"),
         (GAME + "channel: {sinr_threshold_db: {3: 1, 3.0: 2}}", ":2: channel.sinr_threshold_db.3.0: repeated key"),
         (GAME + "channel:\n\tstep_us: 1", "indent with spaces"),
         (GAME + "channel: {step_us: '900'}", "remove its quotes"),
