@@ -131,7 +131,10 @@ def test_a_study_in_which_every_run_failed_has_a_report(run_here, tmp_path):
 
 def test_sweeping_hops_and_lookahead_brings_the_gain_model(run_here, tmp_path, monkeypatch):
     monkeypatch.setattr("analysis.page.Chart.save", lambda chart, folder: b"")  # drawing is the slow part
-    text = TRAIN + "algorithms: khop_ac\nseeds: 1\nsweep: {learner.hops: [1, 2, 3], learner.lookahead: [1, 2, 4]}"
+    text = (
+        TRAIN.replace("pursuit", "traffic_grid")
+        + "algorithms: khop_ac\nseeds: 1\nsweep: {learner.hops: [1, 2, 3], learner.lookahead: [1, 2, 4]}"
+    )
     gain = lambda job: 6 * (1 - math.exp(-0.8 * job.learner["hops"])) + 3 * (1 - 0.5 ** job.learner["lookahead"])  # noqa: E731
     run_here(text, trained(lambda job: 30 - gain(job)))
     write_report(tmp_path / "out")
