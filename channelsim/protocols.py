@@ -2,13 +2,12 @@
 
 import inspect
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from scenarios.errors import InputError
 from scenarios.explain import nearest, shown
-from scenarios.plugins import check_parameters, load_plugin, plugin_names
+from scenarios.plugins import check_parameters, load_plugin, plugin_names, with_defaults
 from scenarios.scenario import Scenario
 
 ENTRY_POINTS = "channelsim.protocols"
@@ -77,13 +76,6 @@ def load_protocol(scenario: Scenario, nodes: int) -> Protocol:
 
 
 def writable_parameters(protocol: Protocol, scenario: Scenario) -> dict[str, Any]:
-    """The first node's parameters, but for defaults that a file could not give, such as infinity."""
-    names = scenario.channel.mac.parameters
-    given = {name: value for name, value in protocol.parameters[0].items() if name in names}
-    writable = {}
-    for name, value in protocol.parameters[0].items():
-        if type(value) in (bool, int, float, str):
-            with suppress(InputError):
-                check_parameters(protocol.function, given | {name: value}, scenario.document, _KEY, _SUPPLIED)
-                writable[name] = value
-    return writable
+    """The first node's parameters, with the defaults that a file could give."""
+    given = {name: value for name, value in protocol.parameters[0].items() if name in scenario.channel.mac.parameters}
+    return with_defaults(protocol.function, given, scenario.document, _KEY, _SUPPLIED)

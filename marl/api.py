@@ -65,8 +65,10 @@ def train(
     algorithm, seed = algorithm or DEFAULT_ALGORITHM, seed or 0
     learner_settings(algorithm, {}, for_learner, config)  # refuses bad settings before any waiting
     if earlier and earlier.finished and scenario is None:  # its simulator may well have been stopped
+        from marl.parts import saved_inputs
+
         settings = learner_settings(algorithm, earlier.config.scenario["game"], for_learner, config)
-        learner_inputs, files = pack_plugins(settings.inputs())
+        learner_inputs, files = pack_plugins(saved_inputs(settings))
         earlier.check_same({"algorithm": algorithm, "seed": seed, "steps": steps, "learner": learner_inputs}, files)
         on_start(earlier, earlier.config.steps, "")
         return earlier.metrics()[-1]
@@ -74,12 +76,14 @@ def train(
     with _simulator(scenario, connect, keys) as client:
         game = client.spec.scenario["game"]
         settings = learner_settings(algorithm, game, for_learner, config)
-        wanted, files = RunConfig.of(algorithm, seed, steps or recipe_for(game).steps, settings, client.spec)
         notice = replay_notice(settings, client.spec)
 
         from marl.build import build_learner, prepare_torch
+        from marl.parts import saved_inputs
         from marl.training import Training
 
+        steps = steps or recipe_for(game).steps
+        wanted, files = RunConfig.of(algorithm, seed, steps, saved_inputs(settings), client.spec)
         learner = build_learner(settings, client.spec, seed, prepare_torch(device))
         stem = f"{name or game['kind'].rpartition(':')[2]}-{algorithm}-seed{seed}"
         path = default_folder(stem, resume) if out is None else Path(out)

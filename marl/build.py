@@ -12,12 +12,10 @@ from marl.agent import Agent
 from marl.autoregressive import AttentionHead, AutoregressivePolicy
 from marl.batch import HEADER_SIZE
 from marl.critics import CentralCritic, KHopCritic
-from marl.encoders import ENCODERS
 from marl.episodes import record_type
 from marl.independent import IndependentAgents, IndependentHeads
 from marl.intrinsic import ActionModel
 from marl.learner import Learner
-from marl.mixers import MIXERS
 from marl.parts import build_part
 from marl.policies import GreedyPolicy, SamplingPolicy, ScriptedPolicy
 from marl.policy_learner import PolicyLearner
@@ -66,7 +64,7 @@ def _shapes(settings: NetworkSettings, spec: Spec) -> Shapes:
 
 
 def _agent(settings: NetworkSettings, spec: Spec, shapes: Shapes) -> Agent:
-    encoder = None if settings.encoder == "none" else build_part(settings, "encoder", ENCODERS, shapes)
+    encoder = None if settings.encoder == "none" else build_part(settings, "encoder", shapes)
     content = settings.content and spec.payload_bytes > 0
     return Agent(shapes, encoder, agent_id=settings.agent_id, content=content, headers=settings.headers)
 
@@ -94,7 +92,7 @@ def _value_learner(settings: ValueSettings, spec: Spec, device: torch.device) ->
     policy = GreedyPolicy(_agent(settings, spec, shapes), nn.Linear(shapes.hidden, outputs), **_sending(settings))
     _start_level(policy.head, outputs)
     seen = replace(shapes, state=shapes.hidden) if settings.mixer_input == "hidden" else shapes
-    mixer = build_part(settings, "mixer", MIXERS, seen)
+    mixer = build_part(settings, "mixer", seen)
     model = ActionModel(shapes, outputs, settings.agent_id) if settings.intrinsic else None
     record = record_type(spec, sight=settings.intrinsic and spec.has_sight)
     return ValueLearner(policy, mixer, model, settings, record, spec.field_m, device)

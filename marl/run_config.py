@@ -6,7 +6,6 @@ from importlib.metadata import version
 from typing import Any, Self
 
 from bridge.records import Spec
-from marl.settings import LearnerSettings
 from scenarios.plugins import pack_plugins
 from scenarios.settings import Settings
 
@@ -24,10 +23,10 @@ class RunConfig(Settings):
 
     @classmethod
     def of(
-        cls, algorithm: str, seed: int, steps: int, settings: LearnerSettings, spec: Spec
+        cls, algorithm: str, seed: int, steps: int, learner: dict[str, Any], spec: Spec
     ) -> tuple[Self, dict[str, str]]:
         """The configuration of a new run, and the text of its plug-in files by their names in the run folder."""
-        learner, files = pack_plugins(settings.inputs(), taken=spec.files)
+        learner, files = pack_plugins(learner, taken=spec.files)
         versions = {name: version(name) for name in ("channelsim", "torch", "numpy")}
         versions["python"] = platform.python_version()
         config = cls(

@@ -10,6 +10,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
@@ -99,6 +100,19 @@ def check_parameters(
     checked = document.validate(model, key, dict(params))
     declared = {str(field.alias): getattr(checked, name) for name, field in model.model_fields.items()}
     return declared | (checked.model_extra or {})
+
+
+def with_defaults(
+    function: Any, params: Mapping[str, Any], document: Document, key: str, supplied: int = 1
+) -> dict[str, Any]:
+    """`params` to be saved, with the function's defaults but for those that a file could not give, such as infinity."""
+    defaults = {}
+    for name, value in check_parameters(function, params, document, key, supplied).items():
+        if type(value) in (bool, int, float, str):
+            with suppress(InputError):
+                check_parameters(function, {**params, name: value}, document, key, supplied)
+                defaults[name] = value
+    return defaults | dict(params)
 
 
 def pack_plugins(data: Any, taken: Collection[str] = ()) -> tuple[Any, dict[str, str]]:

@@ -80,6 +80,7 @@ def test_damaged_weights_are_named(run, tmp_path):
 def test_a_run_of_format_1_opens_whole(tmp_path):
     stored = RunFolder.open(STORED)
     assert (stored.config.format, stored.config.algorithm, len(stored.metrics())) == (1, "clover", 21)
+    assert stored.config.learner["mixer_options"] == {"width": 8, "layers": 2, "hyper_width": 4}
     scores, last = api.evaluate(STORED), stored.metrics()[-1]
     assert [scores[name] for name in FOUR_SCORES] == pytest.approx([last[name] for name in FOUR_SCORES], rel=0.02)
 

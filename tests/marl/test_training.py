@@ -29,7 +29,7 @@ def train(tmp_path_factory, monkeypatch):
         worlds = GameWorlds(load_scenario(scenario, for_scenario))
         settings = learner_settings(algorithm, worlds.spec.scenario["game"], for_learner)
         run = RunFolder.create(
-            tmp_path_factory.mktemp("run"), RunConfig.of(algorithm, seed, steps, settings, worlds.spec)[0]
+            tmp_path_factory.mktemp("run"), RunConfig.of(algorithm, seed, steps, settings.inputs(), worlds.spec)[0]
         )
         training = Training(run, settings, build_learner(settings, worlds.spec, seed, prepare_torch("cpu")), worlds)
         training.complete(lambda *_: None)

@@ -58,6 +58,8 @@ learner:
   steps_per_update: 40
   mixer: graph
   mixer_options:
+    width: 8
+    layers: 2
     hyper_width: 4
   mixer_graph: realised
   mixer_input: state
