@@ -1,7 +1,9 @@
-"""The defaults that depend on the game. Every algorithm of a family gets the same ones."""
+"""The defaults that depend on the game."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+from marl.presets import Preset
 
 
 class Recipe(NamedTuple):
@@ -9,9 +11,11 @@ class Recipe(NamedTuple):
     any: Mapping[str, Any] = {}
     value: Mapping[str, Any] = {}
     policy: Mapping[str, Any] = {}
+    silent_value: Mapping[str, Any] = {}  # on top of `value`, for the presets that never send
 
-    def settings(self, family: str) -> dict[str, Any]:
-        return {**self.any, **getattr(self, family, {})}
+    def settings(self, preset: Preset) -> dict[str, Any]:
+        silent = preset.family == "value" and preset.settings.get("encoder") == "none"
+        return {**self.any, **getattr(self, preset.family, {}), **(self.silent_value if silent else {})}
 
 
 _GRID_POLICY = {"learning_rate": 2e-3}
@@ -29,7 +33,17 @@ _ONE_STEP = Recipe(
 )
 
 RECIPES = {
-    "predator_prey": Recipe(policy=_GRID_POLICY),
+    "predator_prey": Recipe(
+        policy=_GRID_POLICY,
+        # Silent predators do best on one common sweep of the grid, which any random move spoils.
+        silent_value={
+            "agent_id": False,
+            "learning_rate": 4e-3,
+            "buffer_episodes": 600,
+            "epsilon_steps": 30_000,
+            "epsilon_final": 0.02,
+        },
+    ),
     "predator_prey with walls": _LONG_SEARCH,
     "lumberjacks": _LONG_SEARCH._replace(value={**_LONG_SEARCH.value, "gamma": 0.95}),
     "xor": _ONE_STEP._replace(steps=20_000),

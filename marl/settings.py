@@ -168,8 +168,8 @@ def learner_settings(
 ) -> LearnerSettings:
     """The defaults, then the game's recipe, the preset, the `config` file and the overrides; the last one wins."""
     check_algorithm(algorithm)
-    family, preset = ALGORITHMS[algorithm]
-    document = Document({"learner": recipe_for(game).settings(family) | preset}, algorithm, Path())
+    preset = ALGORITHMS[algorithm]
+    document = Document({"learner": recipe_for(game).settings(preset) | preset.settings}, algorithm, Path())
     for override in [*(read_learner_file(config) if config else []), *overrides]:
         whole = override.key == "learner" and isinstance(override.value, dict)  # must not wipe the preset
         for key, value in override.value.items() if whole else [(override.key.partition(".")[2], override.value)]:
