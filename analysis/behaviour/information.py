@@ -25,10 +25,10 @@ def mutual_information(first: np.ndarray, second: np.ndarray) -> float:
         return 0.0
     columns = second.max() + 1
     cells = np.bincount(first * columns + second, minlength=(first.max() + 1) * columns)
-    joint = cells.reshape(-1, columns) / len(first)
+    joint = cells.reshape(-1, columns)  # whole counts, so that a constant signal gives exactly 0
     independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
     seen = joint > 0
-    return max(0.0, float((joint[seen] * np.log2(joint[seen] / independent[seen])).sum()))
+    return max(0.0, float((joint[seen] * np.log2(len(first) * joint[seen] / independent[seen])).sum() / len(first)))
 
 
 def information(signal: np.ndarray, subject: np.ndarray, tracks: np.ndarray, rng: np.random.Generator) -> Information:

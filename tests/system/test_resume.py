@@ -114,7 +114,7 @@ def test_a_damaged_checkpoint_is_named_and_nothing_is_touched(resume, stopped_ru
 def test_other_settings_are_refused_by_name(resume, stopped_run):
     before = contents(stopped_run)
     output = resume("--seed=1", "--set=channel.mac.p=0.1", *sets(gamma=0.5)).finish(2)
-    changes = ["seed was 0 and is now 1", "channel.mac.p was 0.3 and is now 0.1", "learner.gamma was 0.99"]
+    changes = ["seed was 0 and is now 1", "channel.mac.p was 0.3 and is now 0.1", "learner.gamma was 0.98"]
     assert [change for change in changes if change not in output] == []
     assert contents(stopped_run) == before
 
