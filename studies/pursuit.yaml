@@ -7,6 +7,9 @@ score: length_mean
 target: 20
 algorithms:
   - clover
+  - clover_qmix
+  - clover_nograph
+  - clover_fullgraph
   - tarmac_qmix
   - tarmac_vdn
   - qmix
