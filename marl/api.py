@@ -14,7 +14,7 @@ from marl.presets import DEFAULT_ALGORITHM
 from marl.recipes import recipe_for
 from marl.run_config import RunConfig
 from marl.run_folder import RunFolder
-from marl.scores import Scores, Tally
+from marl.scores import Scores
 from marl.settings import MAX_EPISODES, learner_settings, split_overrides
 from marl.simulator import start_simulator
 from marl.sizing import replay_notice
@@ -138,20 +138,14 @@ def evaluate(
         raise InputError(f"--episodes: expected 1 to {MAX_EPISODES:,}")
     with open_trained(run, overrides) as trained, ExitStack() as stack:
         count = episodes or trained.settings.final_episodes
-        rounds = trained.player.evaluate(
-            trained.run.config.seed if seed is None else seed, count, ["trace"] * bool(trace)
-        )
         if trace:
             rows = csv.writer(stack.enter_context(trace.open("w", newline="")), lineterminator="\n")
             rows.writerow(["sender", "start_us", "end_us", "episode"])
 
-        def watched() -> Iterator["Round"]:
-            done = 0
-            for played in rounds:
-                if trace:
-                    rows.writerows(played.transmissions(first_episode=done))
-                done += len(played.episodes)
-                on_progress(done / count)
-                yield played
+        def watch(first_episode: int, played: "Round") -> None:
+            if trace:
+                rows.writerows(played.transmissions(first_episode))
+            on_progress((first_episode + len(played.episodes)) / count)
 
-        return Tally(watched(), trained.player.worlds.spec.step_limit == 1).scores() | {"episodes": count}
+        seed = trained.run.config.seed if seed is None else seed
+        return trained.player.tally(seed, count, ["trace"] * bool(trace), watch).scores() | {"episodes": count}

@@ -1,5 +1,7 @@
 """From settings and a simulator's spec to a policy and its learner."""
 
+import ctypes
+import platform
 from dataclasses import replace
 from importlib import import_module
 
@@ -33,6 +35,8 @@ from marl.value_learner import ValueLearner
 from scenarios.errors import InputError
 from scenarios.games import baselines
 
+_MALLOC_BYTES = {-1: 256 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
+
 
 def prepare_torch(device: str) -> torch.device:
     """One thread: these networks are too small to gain from more, and runs side by side must not fight for cores."""
@@ -41,6 +45,9 @@ def prepare_torch(device: str) -> torch.device:
     torch.set_num_threads(1)
     import_module("scipy.linalg.cython_blas")  # the compiled loop's BLAS, which must be loaded to be limited
     threadpool_limits(1)
+    if platform.libc_ver()[0] == "glibc":  # which would hand each update's memory back, and fault it in again
+        for option, size in _MALLOC_BYTES.items():
+            ctypes.CDLL(None).mallopt(option, size)
     return torch.device(device)
 
 
@@ -88,6 +95,9 @@ def _start_level(head: nn.Module, outputs: int) -> None:
 
 
 def _value_learner(settings: ValueSettings, spec: Spec, device: torch.device) -> ValueLearner:
+    if settings.batch_episodes > settings.buffer_episodes:  # either may be a default, which depends on the game
+        expected = f"expected at least batch_episodes ({settings.batch_episodes})"
+        raise settings.document.error("learner.buffer_episodes", expected)
     shapes, outputs = _shapes(settings, spec), _outputs(settings, spec)
     policy = GreedyPolicy(_agent(settings, spec, shapes), nn.Linear(shapes.hidden, outputs), **_sending(settings))
     _start_level(policy.head, outputs)

@@ -30,13 +30,20 @@ class Pooling(NamedTuple):
     query_bias: Tensor
 
 
+class ThinLinear(nn.Linear):
+    """For few inputs and many rows. The bias rides in the product, which spares two passes over the output."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return nn.functional.pad(inputs, (0, 1), value=1) @ torch.cat([self.weight.t(), self.bias[None]])
+
+
 class SumEncoder(nn.Module):
     """CLOVER's encoder: the sum, over received messages, of one shared layer."""
 
     def __init__(self, shapes: Shapes) -> None:
         super().__init__()
         self.content = nn.Linear(shapes.message, shapes.hidden, bias=False)
-        self.header = nn.Linear(shapes.header, shapes.hidden)
+        self.header = ThinLinear(shapes.header, shapes.hidden)
 
     def forward(self, hidden: Tensor, own: Tensor, inbox: Inbox) -> Tensor:
         """From each agent's hidden state [A, H] and its own last message, what it heard [A, H]."""
@@ -69,8 +76,8 @@ class AttentionEncoder(nn.Module):
         self.value_size = max(1, shapes.message - self.key_size)
         self.query = nn.Linear(shapes.hidden, self.key_size)
         self.value = nn.Linear(self.value_size, shapes.hidden, bias=False)
-        self.header_key = nn.Linear(shapes.header, self.key_size)
-        self.header_value = nn.Linear(shapes.header, shapes.hidden)
+        self.header_key = ThinLinear(shapes.header, self.key_size)
+        self.header_value = ThinLinear(shapes.header, shapes.hidden)
         self.unread = shapes.message - self.value_size
 
     def forward(self, hidden: Tensor, own: Tensor, inbox: Inbox) -> Tensor:

@@ -46,6 +46,10 @@ class Interrupts:
         if self._allowed:
             self.check()
 
+    @property
+    def pending(self) -> bool:
+        return self._pending is not None
+
     def check(self) -> None:
         if self._pending is not None:
             self._allowed = False

@@ -46,7 +46,7 @@ class Tape(NamedTuple):
 
     states: np.ndarray
     inputs: np.ndarray  # [rows, H], with what was heard added
-    gates: np.ndarray  # [rows, 4, H]: reset, update, candidate, and the hidden state's term of the candidate
+    gates: np.ndarray  # [4, rows, H]: reset, update, candidate, and the hidden state's term of the candidate
     level: np.ndarray  # [rows, M], the message before rounding, in (0, 1)
     said: np.ndarray  # [rows, M]
     value: np.ndarray  # [rows, H]
@@ -139,25 +139,34 @@ def _gate(
     bias: np.ndarray,
     before: np.ndarray,
     gates: np.ndarray,
+    start: int,
     out: np.ndarray,
 ) -> None:
-    width = before.shape[1]
-    for i in range(len(before)):
-        for k in range(2):
-            for j in range(width):
-                gates[i, k, j] = _sigmoid(from_input[i, k, j] + from_hidden[i, k, j] + bias[k, j])
+    """No loop writes where its other arrays' rows interleave, or the compiler's overlap check would keep it scalar."""
+    size, width = before.shape
+    reset, update, candidate, term = gates[0, start:], gates[1, start:], gates[2, start:], gates[3, start:]
+    for i in range(size):
         for j in range(width):
-            gates[i, 3, j] = from_hidden[i, 2, j] + bias[3, j]
+            reset[i, j] = _sigmoid(from_input[i, 0, j] + from_hidden[i, 0, j] + bias[0, j])
         for j in range(width):
-            inner = from_input[i, 2, j] + bias[2, j] + gates[i, 0, j] * gates[i, 3, j]
-            gates[i, 2, j] = F(2) * _sigmoid(F(2) * inner) - F(1)
+            update[i, j] = _sigmoid(from_input[i, 1, j] + from_hidden[i, 1, j] + bias[1, j])
         for j in range(width):
-            out[i, j] = gates[i, 2, j] + gates[i, 1, j] * (before[i, j] - gates[i, 2, j])
+            term[i, j] = from_hidden[i, 2, j] + bias[3, j]
+    for i in range(size):
+        for j in range(width):
+            inner = from_input[i, 2, j] + bias[2, j] + reset[i, j] * term[i, j]
+            candidate[i, j] = F(2) * _sigmoid(F(2) * inner) - F(1)
+    for i in range(size):
+        for j in range(width):
+            out[i, j] = candidate[i, j] + update[i, j] * (before[i, j] - candidate[i, j])
 
 
 @compiled
 def forward(x: Tensors, wiring: Wiring, tape: Tape) -> None:
-    """`tape` comes with its first states and its inputs, zeros in `said` and `value`, and ones in `share`."""
+    """`tape` comes with its first states and its inputs, zeros in `said` and `value`, and ones in `share`.
+
+    If no backward pass follows, `tape.gates` may have room for one time step only.
+    """
     width, most = x.inputs.shape[1], wiring.sizes[0]
     from_input, from_hidden = np.empty((most, 3 * width), F), np.empty((most, 3 * width), F)
     bias = np.empty((4, width), F)
@@ -182,7 +191,8 @@ def forward(x: Tensors, wiring: Wiring, tape: Tape) -> None:
         by_input = np.dot(tape.inputs[start:stop], input_weight, from_input[:size]).reshape(size, 3, width)
         by_hidden = np.dot(before, hidden_weight, from_hidden[:size]).reshape(size, 3, width)
         earlier = most + start
-        _gate(by_input, by_hidden, bias, before, tape.gates[start:stop], tape.states[earlier : earlier + size])
+        place = start if tape.gates.shape[1] == len(x.inputs) else 0
+        _gate(by_input, by_hidden, bias, before, tape.gates, place, tape.states[earlier : earlier + size])
         start = stop
 
 
@@ -191,22 +201,24 @@ def _gate_back(
     d_out: np.ndarray,
     before: np.ndarray,
     gates: np.ndarray,
+    start: int,
     d_input: np.ndarray,
     d_hidden: np.ndarray,
     d_before: np.ndarray,
 ) -> None:
     width, one = before.shape[1], F(1)
+    reset, update, candidate, term = gates[0, start:], gates[1, start:], gates[2, start:], gates[3, start:]
     for i in range(len(before)):
         for j in range(width):
-            d_input[i, 2, j] = d_out[i, j] * (one - gates[i, 1, j]) * (one - gates[i, 2, j] * gates[i, 2, j])
+            d_input[i, 2, j] = d_out[i, j] * (one - update[i, j]) * (one - candidate[i, j] * candidate[i, j])
         for j in range(width):
-            d_hidden[i, 2, j] = d_input[i, 2, j] * gates[i, 0, j]
-            d_hidden[i, 0, j] = d_input[i, 0, j] = d_hidden[i, 2, j] * gates[i, 3, j] * (one - gates[i, 0, j])
+            d_hidden[i, 2, j] = d_input[i, 2, j] * reset[i, j]
+            d_hidden[i, 0, j] = d_input[i, 0, j] = d_hidden[i, 2, j] * term[i, j] * (one - reset[i, j])
         for j in range(width):
-            kept = d_out[i, j] * gates[i, 1, j]
-            d_hidden[i, 1, j] = d_input[i, 1, j] = kept * (before[i, j] - gates[i, 2, j]) * (one - gates[i, 1, j])
+            kept = d_out[i, j] * update[i, j]
+            d_hidden[i, 1, j] = d_input[i, 1, j] = kept * (before[i, j] - candidate[i, j]) * (one - update[i, j])
         for j in range(width):
-            d_before[i, j] += d_out[i, j] * gates[i, 1, j]
+            d_before[i, j] += d_out[i, j] * update[i, j]
 
 
 @compiled
@@ -283,7 +295,7 @@ def backward(x: Tensors, wiring: Wiring, tape: Tape, d_states: np.ndarray, d: Te
         earlier = most + start - wiring.sizes[t - 1] if t else 0
         before, d_before = tape.states[earlier : earlier + size], d_states[earlier : earlier + size]
         d_out = d_states[most + start : most + stop]
-        _gate_back(d_out, before, tape.gates[start:stop], from_input[:size], from_hidden[:size], d_before)
+        _gate_back(d_out, before, tape.gates, start, from_input[:size], from_hidden[:size], d_before)
         d_input, d_hidden = from_input[:size].reshape(size, -1), from_hidden[:size].reshape(size, -1)
         _linear_back(d_input, tape.inputs[start:stop], x.input_weight, d.inputs[start:stop], d.input_weight, scratch)
         _linear_back(d_hidden, before, x.hidden_weight, d_before, d.hidden_weight, scratch)

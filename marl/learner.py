@@ -29,6 +29,8 @@ class Clock:
 class Learner(nn.Module):
     """This base learns nothing, which suits a scripted policy. The state dict holds all weights and optimisers."""
 
+    off_policy = False  # whether it may learn from episodes that slightly older weights played
+
     def __init__(self, policy: Policy, record: np.dtype, field_m: float, device: torch.device) -> None:
         super().__init__()
         self.policy, self.record, self.field_m, self.device = policy, record, field_m, device

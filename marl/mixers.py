@@ -70,14 +70,18 @@ class GraphMixer(nn.Module):
         code = (self.own(code) + for_nodes[:, None]).relu_().flatten(0, 1).t()
         gains, biases = (torch.addmm(part.bias[:, None], part.weight, code) for part in (self.gains, self.biases))
         own_gains, heard_gains = (half.split(self.width) for half in gains.abs().chunk(2))
-        graph = graph / max(agents - 1, 1)
         h = Q_SCALE * q.reshape(1, -1)
         for depth, bias in enumerate(biases.split(self.width)):
             z = self.blends[depth - 1].abs() @ h if depth else h
-            heard = torch.bmm(graph, z.t().unflatten(0, q.shape)).flatten(0, 1).t()
-            h = h + elu(bias.addcmul(own_gains[depth], z).addcmul(heard_gains[depth], heard))
+            h = h + elu(bias.addcmul(own_gains[depth], z) + self.pass_on(z, heard_gains[depth], graph))
         team = (h.unflatten(1, q.shape) * alive).sum(2).t()
         return (team * readout.abs()).sum(1) + self.value(for_value.relu())[:, 0]
+
+    def pass_on(self, z: Tensor, gains: Tensor, graph: Tensor) -> Tensor:
+        """[width, R * N]: what each agent takes from those that it decoded."""
+        records, agents, _ = graph.shape
+        heard = torch.bmm(graph / max(agents - 1, 1), z.t().unflatten(0, (records, agents)))
+        return gains * heard.flatten(0, 1).t()
 
 
 MIXERS = {"graph": GraphMixer, "qmix": QMixer, "vdn": SumMixer}

@@ -34,11 +34,11 @@ def recur(
     tensors = inputs, cell.weight_ih, cell.weight_hh, cell.bias_ih, cell.bias_hh, *voice, *pooling
     if torch.is_grad_enabled():
         return _ThroughTime.apply(wiring, first, *tensors)
-    return _forward(wiring, first, tensors)[0]
+    return _forward(wiring, first, tensors, taped=False)[0]
 
 
 def _forward(
-    wiring: kernels.Wiring, first: Tensor | None, tensors: Sequence[Tensor]
+    wiring: kernels.Wiring, first: Tensor | None, tensors: Sequence[Tensor], *, taped: bool
 ) -> tuple[Tensor, kernels.Tensors, kernels.Tape]:
     x = kernels.Tensors(*(np.ascontiguousarray(tensor.detach().numpy()) for tensor in tensors))
     (rows, width), most, (value, message) = x.inputs.shape, wiring.sizes[0], x.read_weight.shape
@@ -46,7 +46,7 @@ def _forward(
     tape = kernels.Tape(
         states=np.empty((most + rows, width), np.float32),
         inputs=x.inputs.copy() if value else x.inputs,
-        gates=np.empty((rows, 4, width), np.float32),
+        gates=np.empty((4, rows if taped else most, width), np.float32),
         level=np.empty((rows, message), np.float32),
         said=blank((rows, message), np.float32),
         value=blank((rows, value), np.float32),
@@ -62,7 +62,7 @@ def _forward(
 class _ThroughTime(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, wiring: kernels.Wiring, first: Tensor | None, *tensors: Tensor) -> Tensor:
-        hidden, ctx.x, ctx.tape = _forward(wiring, first, tensors)
+        hidden, ctx.x, ctx.tape = _forward(wiring, first, tensors, taped=True)
         ctx.wiring = wiring
         return hidden
 

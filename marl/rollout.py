@@ -82,8 +82,21 @@ class Player:
         for first in range(0, episodes, at_once):
             yield self.play(seed, range(first, min(first + at_once, episodes)), evaluation=True, extras=extras)
 
-    def tally(self, seed: int, episodes: int) -> Tally:
-        return Tally(self.evaluate(seed, episodes), self.worlds.spec.step_limit == 1)
+    def tally(
+        self,
+        seed: int,
+        episodes: int,
+        extras: Sequence[str] = (),
+        on_round: Callable[[int, Round], None] = lambda first_episode, played: None,
+    ) -> Tally:
+        def watched() -> Iterator[Round]:
+            done = 0
+            for played in self.evaluate(seed, episodes, extras):
+                on_round(done, played)
+                done += len(played.episodes)
+                yield played
+
+        return Tally(watched(), self.worlds.spec.step_limit == 1)
 
 
 def evaluation_worlds(spec: Spec) -> int:

@@ -90,12 +90,6 @@ class ValueSettings(NetworkSettings):
     intrinsic_beta: float = Field(5e-4, ge=0)
     intrinsic_decay_steps: Count = 200_000
 
-    @model_validator(mode="after")
-    def _batch_fits(self) -> Self:
-        if self.batch_episodes > self.buffer_episodes:
-            raise SettingError("buffer_episodes", f"expected at least batch_episodes ({self.batch_episodes})")
-        return self
-
 
 class PolicySettings(NetworkSettings):
     gamma: Share = 0.99

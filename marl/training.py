@@ -1,9 +1,13 @@
 """The one training loop: collect, update, evaluate, and save."""
 
+import copy
 import shlex
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+
+import torch
 
 from bridge.errors import BridgeError
 from bridge.records import Worlds
@@ -24,11 +28,17 @@ CURVES_EVERY_S = 120
 
 
 class Training:
-    """Each turn of the loop changes the state wholly or not at all, so a checkpoint may follow any of them."""
+    """A turn of the loop makes only whole updates and whole rounds, so a checkpoint may follow any turn.
+
+    An off-policy learner updates in a second thread while the next round is played. The `actor` plays it with the
+    weights as they stood when the last round ended, so the timing of the two threads decides nothing.
+    """
 
     def __init__(self, run: RunFolder, settings: LearnerSettings, learner: Learner, worlds: Worlds) -> None:
         self.run, self.settings, self.learner = run, settings, learner
         self.player = Player(worlds, learner.policy, learner.record, learner.device)
+        self.actor = replace(self.player, policy=copy.deepcopy(learner.policy)) if learner.off_policy else self.player
+        self.updater = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,))
         self.seed, self.clock = run.config.seed, Clock(run.config.steps)
         self.rows: list[Scores] = []
         self.loss: float | None = None
@@ -51,6 +61,7 @@ class Training:
                 error.args = (f"{error}\n{self.where_saved()}".lstrip(),)
                 raise
             finally:
+                self.updater.shutdown()
                 if self.board:
                     self.board.close()
             self.finish()
@@ -59,31 +70,51 @@ class Training:
         """Do the next thing that is due. Only playing may be interrupted, since it changes nothing until it ends."""
         clock, learner = self.clock, self.learner
         interrupts.check()
-        if learner.updates_due(clock) > 0:
-            rng = stream(self.seed, Stream.LEARNING, clock.updates)
-            with seeded_torch(rng):
-                self.loss = learner.learn(clock, rng)
-        elif not self.rows or self.stage(clock.env_steps) > self.stage(self.rows[-1]["env_steps"] or 0):
-            last = clock.env_steps >= clock.steps
+        last = clock.env_steps >= clock.steps
+        evaluation_due = not self.rows or self.stage(clock.env_steps) > self.stage(self.rows[-1]["env_steps"] or 0)
+        if learner.updates_due(clock) > 0 and (evaluation_due or not learner.off_policy):
+            self.update()
+        elif evaluation_due:
             with interrupts.allowed():
                 tally = self.player.tally(
                     self.seed, self.settings.final_episodes if last else self.settings.eval_episodes
                 )
             self.record(tally)
-        elif clock.env_steps < clock.steps:
+        elif not last:
+            self.play_round(interrupts)
+        else:
+            return False
+        return True
+
+    def update(self) -> None:
+        rng = stream(self.seed, Stream.LEARNING, self.clock.updates)
+        with seeded_torch(rng):
+            self.loss = self.learner.learn(self.clock, rng)
+
+    def play_round(self, interrupts: Interrupts) -> None:
+        clock, learner = self.clock, self.learner
+
+        def catch_up() -> None:
+            while learner.updates_due(clock) > 0 and not interrupts.pending:
+                self.update()
+
+        updating = self.updater.submit(catch_up)
+        try:
             with interrupts.allowed():
-                played = self.player.play(
+                played = self.actor.play(
                     self.seed,
                     range(clock.episodes, clock.episodes + self.worlds),
                     evaluation=False,
                     epsilon=lambda steps: learner.epsilon(clock.env_steps + steps),
                 )
-            learner.add(played.episodes)
-            clock.episodes += self.worlds
-            clock.env_steps += played.steps
-        else:
-            return False
-        return True
+        finally:
+            updating.result()
+        interrupts.check()  # it may have cut the updates short, and they must not see this round
+        learner.add(played.episodes)
+        clock.episodes += self.worlds
+        clock.env_steps += played.steps
+        if learner.off_policy:
+            self.actor.policy.load_state_dict(learner.policy.state_dict())
 
     def stage(self, env_steps: float) -> float:
         return min(env_steps, self.clock.steps) * self.settings.evaluations // self.clock.steps
@@ -118,6 +149,7 @@ class Training:
         arrays = arrays_of(self.learner, "learner.")
         if experience:
             arrays |= {f"experience.{name}": array for name, array in self.learner.experience().items()}
+            arrays |= arrays_of(self.actor.policy, "actor.")
         notes = {"clock": asdict(self.clock), "rows": self.rows, "loss": self.loss, "wall_s": began_s - self.started_s}
         save_arrays(self.run.path / CHECKPOINT, arrays, notes | {"settings": self.run.config.settings()})
         ended_s = time.monotonic()
@@ -134,6 +166,8 @@ class Training:
         arrays, notes = load_arrays(path)
         self.run.check_same(notes["settings"], {})  # in case it was copied in from another run
         load_into(self.learner, arrays, "learner.", path)
+        # A finished run's checkpoint has no actor, and nor has one of release 0.1.0.
+        load_into(self.actor.policy, arrays, "actor." if under(arrays, "actor.") else "learner.policy.", path)
         if experience := under(arrays, "experience."):
             self.learner.load_experience(experience)
         self.clock, self.rows, self.loss = Clock(**notes["clock"]), notes["rows"], notes["loss"]

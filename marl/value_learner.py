@@ -37,6 +37,7 @@ class ValueLearner(Learner):
     """
 
     policy: GreedyPolicy
+    off_policy = True
 
     def __init__(
         self,

@@ -100,6 +100,7 @@ def test_a_later_format_is_refused(tmp_path):
     ("change", "message"),
     [
         ("learner.buffer_episodes=1e11", r"learner\.buffer_episodes: .* MB.* expected at most"),
+        ("learner.batch_episodes=2001", r"learner\.buffer_episodes: expected at least batch_episodes \(2001\)"),
         ("learner.lerning_rate=1", "learning_rate"),
         ("learner.mixer=qmx", r"learner\.mixer: .*qmix"),
         ("learner.mixer_options.layer=3", r"learner\.mixer_options\.layer: .*layers"),
@@ -109,6 +110,11 @@ def test_bad_learner_settings_are_named_and_leave_no_folder(tmp_path, change, me
     with pytest.raises(InputError, match=message):
         api.train("pursuit", tmp_path / "run", overrides=sets(change))
     assert not (tmp_path / "run").exists()
+
+
+def test_a_batch_is_held_against_the_buffer_of_its_own_game(tmp_path):
+    api.train("lumberjacks", tmp_path, steps=40, overrides=sets(*TINY, "learner.batch_episodes=2001"))
+    assert RunFolder.open(tmp_path).config.learner["buffer_episodes"] == 4000
 
 
 def test_a_learner_file_names_its_line(tmp_path):

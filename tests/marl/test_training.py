@@ -1,5 +1,6 @@
 """The training loop, on real games and the real channel in this process."""
 
+import time
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from channelsim.world import GameWorlds
 from marl.build import build_learner, prepare_torch
 from marl.presets import ALGORITHMS
+from marl.rollout import Player
 from marl.run_config import RunConfig
 from marl.run_folder import POLICY, RunFolder
 from marl.settings import learner_settings, split_overrides
@@ -51,6 +53,20 @@ def test_evaluating_more_often_leaves_training_unchanged(train, algorithm):
     seldom, often = (train(*TINY, f"learner.evaluations={count}", algorithm=algorithm) for count in (2, 20))
     assert (len(seldom.rows), len(often.rows)) == (3, 21)
     assert weights(seldom) == weights(often)
+
+
+@pytest.mark.parametrize("late", ["update", "play"])
+def test_the_weights_are_the_same_whether_learning_or_playing_is_ahead(train, monkeypatch, late):
+    expected = weights(train(*TINY))
+    owner = Training if late == "update" else Player
+    work = getattr(owner, late)
+
+    def delayed(*arguments, **options):
+        time.sleep(0.03)
+        return work(*arguments, **options)
+
+    monkeypatch.setattr(owner, late, delayed)
+    assert weights(train(*TINY)) == expected
 
 
 @pytest.mark.parametrize("algorithm", ["qmix", "pg_id"])

@@ -15,7 +15,7 @@ def test_runs_at_once_each_equal_their_solo_result(start, tmp_path, unbroken, co
     assert [results(run) for run in (tmp_path / "runs").iterdir()] == [unbroken] * count
 
 
-def test_a_run_works_on_one_thread(start, run):
+def test_a_learner_plays_on_one_thread_and_updates_on_one_more(start, run):
     plain = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     learner = start("marl", "train", "pursuit", *sets(evaluations=150, eval_episodes=1), "--out", run, env=plain)
 
@@ -24,8 +24,8 @@ def test_a_run_works_on_one_thread(start, run):
         return {thread.id: thread.user_time + thread.system_time for thread in learner.process.threads()}
 
     before, after = cpu_s_by_thread(2), cpu_s_by_thread(3)
-    *others, main = sorted(cpu_s - before.get(thread, 0) for thread, cpu_s in after.items())
-    assert sum(others) < 0.2 * main
+    *others, one, other = sorted(cpu_s - before.get(thread, 0) for thread, cpu_s in after.items())
+    assert sum(others) < 0.2 * (one + other)
 
 
 def test_twenty_thousand_episodes_leave_memory_and_descriptors_flat(start, run):
