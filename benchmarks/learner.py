@@ -93,10 +93,10 @@ def signals(_):
         print(f"khop_ac, playing and learning, {rows * columns} signals: {cost_us([rows, columns]):.0f} us a step")
 
 
-def timed_run(scenario, steps, seed, *sets):
+def timed_run(scenario, steps, seed):
     """A whole command, with the memory of both processes. No study reports these seeds."""
     with tempfile.TemporaryDirectory() as folder:
-        argv = [Path(sys.executable).with_name("marl"), "train", scenario, f"--steps={steps}", f"--seed={seed}", *sets]
+        argv = [Path(sys.executable).with_name("marl"), "train", scenario, f"--steps={steps}", f"--seed={seed}"]
         began_s, peak_mb = time.monotonic(), 0
         process = psutil.Popen([*argv, "--out", folder], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while process.poll() is None:
@@ -116,7 +116,7 @@ def runs(_):
     timed_run("pursuit", 300_000, 1000)
     for seed in (1000, 1001, 1002):
         timed_run("pursuit", 200_000, seed)
-    timed_run("predator_prey", 2_000_000, 1000, "--set=learner.final_episodes=4096")
+    timed_run("predator_prey", 1_000_000, 1000)
 
 
 PARTS = {part.__name__: part for part in (update, agents, signals, runs)}

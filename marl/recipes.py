@@ -19,9 +19,11 @@ class Recipe(NamedTuple):
 
 
 _GRID_POLICY = {"learning_rate": 2e-3}
+# Silent predators do best on one common sweep of the grid, which any random move spoils.
+_COMMON_SWEEP = {"agent_id": False, "learning_rate": 4e-3, "epsilon_final": 0.02}
 _LONG_SEARCH = Recipe(
     steps=1_000_000,
-    any={"worlds": 64},
+    any={"worlds": 128},
     value={"steps_per_update": 300, "batch_episodes": 32, "buffer_episodes": 4000, "epsilon_steps": 150_000},
     policy=_GRID_POLICY,
 )
@@ -35,16 +37,12 @@ _ONE_STEP = Recipe(
 RECIPES = {
     "predator_prey": Recipe(
         policy=_GRID_POLICY,
-        # Silent predators do best on one common sweep of the grid, which any random move spoils.
-        silent_value={
-            "agent_id": False,
-            "learning_rate": 4e-3,
-            "buffer_episodes": 600,
-            "epsilon_steps": 30_000,
-            "epsilon_final": 0.02,
-        },
+        silent_value={**_COMMON_SWEEP, "buffer_episodes": 600, "epsilon_steps": 30_000},
     ),
-    "predator_prey with walls": _LONG_SEARCH,
+    "predator_prey with walls": _LONG_SEARCH._replace(
+        value={**_LONG_SEARCH.value, "epsilon_final": 0.03},
+        silent_value={**_COMMON_SWEEP, "buffer_episodes": 1200, "epsilon_steps": 80_000},
+    ),
     "lumberjacks": _LONG_SEARCH._replace(value={**_LONG_SEARCH.value, "gamma": 0.95}),
     "xor": _ONE_STEP._replace(steps=20_000),
     "permutation": _ONE_STEP,
