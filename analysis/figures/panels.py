@@ -87,7 +87,9 @@ class Lines:
             bound = line["bound"].iloc[0] if line["bound"].nunique() == 1 else ""
             index = self.arms.index(arm)
             colours = BESIDE_SHADES if self.key else COLOURS
-            look = {"color": colours[index % len(colours)], "marker": MARKERS[index % len(MARKERS)], "ls": "-"}
+            lap, place = divmod(index, len(colours))
+            dashes = (0, (5, 1) + (1, 1) * lap) if lap else "-"  # once the colours run out, a dot more for each lap
+            look: dict[str, Any] = {"color": colours[place], "marker": MARKERS[index % len(MARKERS)], "ls": dashes}
             if bound:  # one floor or ceiling has the same look in every figure; several need their arms' colours
                 look |= BOUND_LOOKS[bound] if self.bounds[bound] == 1 else {"ls": BOUND_LOOKS[bound]["ls"]}
             yield arm if bound in arm else f"{arm} ({bound})", look, line

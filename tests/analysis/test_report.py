@@ -13,7 +13,7 @@ from analysis import summary as tables
 from analysis.cautions import cautions
 from analysis.figures import scores as figures
 from analysis.figures.chart import Chart
-from analysis.figures.panels import pages
+from analysis.figures.panels import Lines, pages
 from analysis.job import Outcome
 from analysis.page import Section, write_page
 from analysis.report import write_report
@@ -111,6 +111,12 @@ def test_a_flat_curve_is_not_passed_off_as_a_finding(run_here, text, expected):
     results, _ = run_here(MEASURE + "seeds: 2\n" + text)
     notes = list(cautions(results, tables.summarise(results, None)))
     assert any(expected in note for note in notes) if expected else notes == []
+
+
+def test_no_two_arms_share_a_line_however_many_there_are():
+    arms = [f"arm {number}" for number in range(35)]
+    rows = pd.DataFrame({"arm": arms, "bound": ""})
+    assert len({(look["color"], look["ls"]) for _, look, _ in Lines(arms, rows).split(rows)}) == 35
 
 
 def test_failed_runs_are_shown_and_users_text_stays_text(run_here, tmp_path):
