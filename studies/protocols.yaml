@@ -1,7 +1,6 @@
 title: CLOVER trained over p-CSMA, under each built-in protocol
 task: evaluate
-runs: pursuit
-arms: [clover]
+runs: quick_start
 score: length_mean
 variants:
   p_csma: {}
