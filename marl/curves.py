@@ -16,8 +16,7 @@ _PANELS: dict[str, dict[str, str | None]] = {
 
 
 def curves_png(rows: Sequence[Scores], title: str) -> bytes:
-    figure = Figure(figsize=(10, 3.1), dpi=110)
-    figure.subplots_adjust(left=0.07, right=0.985, bottom=0.16, top=0.88, wspace=0.27)
+    figure = Figure(figsize=(10, 3.1), dpi=110, layout="constrained")
     figure.suptitle(title, parse_math=False)
     for axes, (label, lines) in zip(figure.subplots(1, len(_PANELS)), _PANELS.items(), strict=True):
         for key, name in lines.items():
