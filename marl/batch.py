@@ -29,6 +29,7 @@ class Records:
         self.count, self.agents, self.moves = records["action_mask"].shape
         self.device = device
         self._half_field_m = field_m / 2 or 1.0
+        self._timer = [records["timer"]] if "timer" in (records.dtype.names or ()) else []
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.require(array, requirements=["C", "O"])).to(self.device)
@@ -38,10 +39,16 @@ class Records:
 
     @cached_property
     def inputs(self) -> Tensor:
-        """[R, N, O + moves + 1]: the observation and the action that led to it."""
+        """[R, N, O + moves + 1]: the observation, any timer, and the action that led to them."""
         raw = self.raw
         moved = raw["move"][..., None] == np.arange(self.moves, dtype=np.int32)
-        return self.tensor(np.concatenate([raw["observation"], moved, raw["send"][..., None]], -1, dtype=np.float32))
+        parts = [raw["observation"], *self._timer, moved, raw["send"][..., None]]
+        return self.tensor(np.concatenate(parts, -1, dtype=np.float32))
+
+    @cached_property
+    def states(self) -> Tensor:
+        """[R, N, S]: what mixers and critics know of each agent, which includes any timer."""
+        return self.tensor(np.concatenate([self.raw["state"], *self._timer], -1))
 
     @cached_property
     def link_index(self) -> tuple[np.ndarray, ...]:

@@ -31,6 +31,7 @@ from marl.settings import (
 )
 from marl.shapes import Shapes
 from marl.streams import Stream, seeded_torch, stream
+from marl.timer import TIMER_SIZE
 from marl.value_learner import ValueLearner
 from scenarios.errors import InputError
 from scenarios.games import baselines
@@ -67,7 +68,8 @@ def build_learner(settings: LearnerSettings, spec: Spec, seed: int, device: torc
 
 def _shapes(settings: NetworkSettings, spec: Spec) -> Shapes:
     message = max(spec.payload_bytes, 1)
-    return Shapes(spec.agents, spec.moves, spec.observation_size, spec.state_size, settings.width, message, HEADER_SIZE)
+    observation, state = (size + TIMER_SIZE * settings.timer for size in (spec.observation_size, spec.state_size))
+    return Shapes(spec.agents, spec.moves, observation, state, settings.width, message, HEADER_SIZE)
 
 
 def _agent(settings: NetworkSettings, spec: Spec, shapes: Shapes) -> Agent:
@@ -104,8 +106,7 @@ def _value_learner(settings: ValueSettings, spec: Spec, device: torch.device) ->
     seen = replace(shapes, state=shapes.hidden) if settings.mixer_input == "hidden" else shapes
     mixer = build_part(settings, "mixer", seen)
     model = ActionModel(shapes, outputs, settings.agent_id) if settings.intrinsic else None
-    record = record_type(spec, sight=settings.intrinsic and spec.has_sight)
-    return ValueLearner(policy, mixer, model, settings, record, spec.field_m, device)
+    return ValueLearner(policy, mixer, model, settings, record_type(spec, settings), spec.field_m, device)
 
 
 def _policy_learner(settings: PolicySettings, spec: Spec, device: torch.device) -> PolicyLearner:
@@ -120,7 +121,8 @@ def _policy_learner(settings: PolicySettings, spec: Spec, device: torch.device) 
     else:
         policy = SamplingPolicy(_agent(settings, spec, shapes), nn.Linear(shapes.hidden, outputs), **sending)
     _start_level(policy.head, outputs)
-    return PolicyLearner(policy, _critic(settings, spec, shapes), settings, record_type(spec), spec.field_m, device)
+    critic = _critic(settings, spec, shapes)
+    return PolicyLearner(policy, critic, settings, record_type(spec, settings), spec.field_m, device)
 
 
 def _critic(settings: PolicySettings, spec: Spec, shapes: Shapes) -> CentralCritic | KHopCritic:

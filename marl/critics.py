@@ -32,7 +32,7 @@ class CentralCritic(nn.Module):
         self.value = _mlp(shapes.agents * shapes.state, 2 * shapes.hidden)
 
     def view(self, batch: Batch) -> CriticView:
-        states = batch["state"] * batch["alive"][..., None]
+        states = batch.states * batch["alive"][..., None]
         return CriticView(states.flatten(1), batch.raw["reward"][batch.arrivals].sum(1, keepdims=True))
 
     def forward(self, view: CriticView) -> Tensor:
@@ -73,7 +73,7 @@ class KHopCritic(nn.Module):
         )
 
     def view(self, batch: Batch) -> CriticView:
-        states = batch["state"] * batch["alive"][..., None]
+        states = batch.states * batch["alive"][..., None]
         count, agents, _ = states.shape
         if self.on_mesh is not None:
             means, sizes = self.on_mesh

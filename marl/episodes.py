@@ -5,13 +5,15 @@ from dataclasses import fields
 import numpy as np
 
 from bridge.records import Spec, Step
+from marl.settings import LearnerSettings, NetworkSettings, ValueSettings
+from marl.timer import TIMER_SIZE
 
 Episode = np.ndarray
 
 NO_MOVE = -1  # what "led to" the first record
 
 
-def record_type(spec: Spec, sight: bool = False) -> np.dtype:
+def record_type(spec: Spec, settings: LearnerSettings | None = None) -> np.dtype:
     """The layout of one record. `move`, `send`, `reward` and the graph all belong to the step that led to it."""
     n = spec.agents
     layout = [
@@ -28,7 +30,9 @@ def record_type(spec: Spec, sight: bool = False) -> np.dtype:
         ("alive", "?", (n,)),
         ("terminated", "?", ()),
     ]
-    if sight:
+    if isinstance(settings, NetworkSettings) and settings.timer:
+        layout += [("timer", "f4", (n, TIMER_SIZE))]
+    if isinstance(settings, ValueSettings) and settings.intrinsic and spec.has_sight:
         layout += [("sight", "?", (n, n)), ("views", "f4", (n, n, spec.observation_size))]
     return np.dtype(layout, align=True)
 

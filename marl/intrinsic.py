@@ -33,7 +33,8 @@ class ActionModel(nn.Module):
             seen = np.nonzero(batch.raw["sight"])
             record, agent = batch.tensor(seen[0]), batch.tensor(seen[1])
             inputs = batch.inputs[record, agent]
-            inputs[:, : self.agent.shapes.observation] = batch.tensor(batch.raw["views"][seen])
+            views = batch.raw["views"][seen]
+            inputs[:, : views.shape[1]] = batch.tensor(views)
             state = self.agent.core(self.agent.fuse(inputs, agent), batch.previous(hidden)[record, agent])
             watcher, imagined = record * batch.agents + agent, self.head(self.agent.output_norm(state))
         else:

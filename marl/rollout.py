@@ -12,6 +12,7 @@ from marl.episodes import NO_MOVE, Episode, as_bytes, from_bytes, record_step
 from marl.policies import Policy
 from marl.scores import Tally
 from marl.streams import Stream, stream
+from marl.timer import timer_hands
 
 
 @dataclass
@@ -50,7 +51,8 @@ class Player:
     ) -> Round:
         spec = self.worlds.spec
         rng = stream(seed, Stream.EVALUATING if evaluation else Stream.ACTING, numbers[0])
-        sight = ["sight"] if "sight" in (self.record.names or ()) else []
+        fields = self.record.names or ()
+        sight = ["sight"] if "sight" in fields else []
         step = self.worlds.reset(seed, numbers, evaluation=evaluation, extras=[*sight, *extras])
         lengths, outcomes = np.zeros(len(numbers), int), step.outcomes.astype(np.int64)
         history, kept, memory = [], [], None
@@ -59,6 +61,8 @@ class Player:
             records = np.zeros(len(numbers), self.record)
             records["move"], records["send"] = move, send
             record_step(records, step)
+            if "timer" in fields:
+                records["timer"] = timer_hands(len(history))
             history.append(as_bytes(records))
             if extras:
                 kept.append(step.extras)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from marl.run_config import FORMAT, RunConfig, differences
 from marl.scores import Scores
-from marl.settings import LearnerSettings, NetworkSettings, check_algorithm, read_learner
+from marl.settings import LearnerSettings, NetworkSettings, check_algorithm, plain_defaults, read_learner
 from marl.storage import write_whole
 from scenarios.document import Document, Override, dump_yaml
 from scenarios.errors import InputError
@@ -47,8 +47,9 @@ class RunFolder:
 
     def check_same(self, settings: Mapping[str, Any], files: Mapping[str, str]) -> None:
         """Refuse to go on with sections of settings, or plug-in files, that differ from the run's own."""
-        own = self.config.settings()
-        changes = list(differences({key: own.get(key) for key in settings}, dict(settings)))
+        defaults = plain_defaults(self.config.algorithm)  # a setting's default is how releases before it behaved
+        own, other = ({**each, "learner": defaults | each["learner"]} for each in (self.config.settings(), settings))
+        changes = list(differences({key: own.get(key) for key in other}, other))
         if (self.path / CHECKPOINT).exists():  # until then nothing came of them, and the copies may be cut short
             copies = {name: self.path / name for name in files}
             changes += [

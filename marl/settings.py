@@ -59,6 +59,7 @@ class ScriptedSettings(LearnerSettings):
 class NetworkSettings(LearnerSettings):
     width: int = Field(48, ge=2, le=2048)
     agent_id: bool = True
+    timer: bool = False
     encoder: str = "sum"
     encoder_options: dict[str, Any] = Field({})
     send: Literal["learned", "always"] = "learned"
@@ -138,6 +139,11 @@ def check_algorithm(name: str) -> None:
     if name not in ALGORITHMS:
         nearest = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, ALGORITHMS, 1))
         raise InputError(f"unknown algorithm {name!r}.{nearest} Expected one of: {', '.join(ALGORITHMS)}")
+
+
+def plain_defaults(algorithm: str) -> dict[str, Any]:
+    """The defaults of the algorithm's family, without any game's recipe or any preset."""
+    return _FAMILIES[ALGORITHMS[algorithm].family].model_construct().inputs()
 
 
 def read_learner_file(path: Path) -> list[Override]:

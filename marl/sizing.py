@@ -13,8 +13,7 @@ def replay_notice(settings: LearnerSettings, spec: Spec) -> str:
     """The size of the full replay buffer, or an error if this machine cannot hold it."""
     if not isinstance(settings, ValueSettings):
         return ""
-    record = record_type(spec, sight=settings.intrinsic and spec.has_sight)
-    size_mb = settings.buffer_episodes * (spec.step_limit + 1) * record.itemsize / 1e6
+    size_mb = settings.buffer_episodes * (spec.step_limit + 1) * record_type(spec, settings).itemsize / 1e6
     memory_mb = psutil.virtual_memory().total / 1e6
     if CHECKPOINT_COPIES * size_mb > memory_mb:
         most = int(settings.buffer_episodes * memory_mb / (CHECKPOINT_COPIES * size_mb))

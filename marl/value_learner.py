@@ -137,7 +137,7 @@ class ValueLearner(Learner):
         return lambda_returns(batch, rewards, values[:, None], self.settings.gamma, self.settings.td_lambda)[:, 0]
 
     def _mix(self, mixer: nn.Module, q: Tensor, hidden: Tensor, batch: Batch, graph: Tensor) -> Tensor:
-        state = hidden.detach() if self.settings.mixer_input == "hidden" else batch["state"]
+        state = hidden.detach() if self.settings.mixer_input == "hidden" else batch.states
         alive = batch["alive"].float()
         if not batch.raw["alive"].all():
             q, state = q * alive, state * alive[..., None]

@@ -90,6 +90,13 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
     assert (unfinished / "policy.safetensors").read_bytes() == (STORED / "policy.safetensors").read_bytes()
 
 
+def test_a_setting_that_is_newer_than_a_run_cannot_be_switched_on_when_resuming(tmp_path):
+    stored = RunFolder.open(shutil.copytree(STORED, tmp_path / "copy"))
+    learner = parse_overrides([f"learner={json.dumps(stored.config.learner)}", "learner.timer=true"])
+    with pytest.raises(InputError, match=r"settings:\n  learner\.timer was False and is now True$"):
+        api.train(stored.scenario(), stored.path, overrides=learner, resume=True)
+
+
 def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "config.yaml").write_text("format: 2\nnovelty: 1\n")
     with pytest.raises(InputError, match=r"config\.yaml:1: format: this version reads format 1"):

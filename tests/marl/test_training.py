@@ -3,9 +3,11 @@
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from channelsim.world import GameWorlds
+from marl.batch import Batch
 from marl.build import build_learner, prepare_torch
 from marl.presets import ALGORITHMS
 from marl.rollout import Player
@@ -115,6 +117,16 @@ def test_on_xor_pg_ar_covers_both_modes_and_a_shared_policy_stays_at_its_ceiling
     assert (ar["return_mean"] > 0.95, ar["modes"]) == (True, 2)
     assert ar["joint_entropy"] == pytest.approx(0.693, abs=0.15)
     assert shared["return_mean"] < 0.5 + 0.05
+
+
+@pytest.mark.parametrize("algorithm", ["clover", "qmix_iam", "pg_independent", "pg_ar"])
+def test_the_timer_reaches_agents_and_mixers_and_ignores_the_step_limit(train, algorithm):
+    training = train(*TINY, "learner.timer=true", "game.vision=1", "game.step_limit=21", algorithm=algorithm, steps=100)
+    episode = max(training.player.play(0, range(8), evaluation=True).episodes, key=len)
+    batch, spec = Batch([episode], 100.0, training.learner.device), training.player.worlds.spec
+    start, quarter_turn = [1, 1, 1, 1, 0, 0, 0, 0], [0, -1, 1, 1, 1, 0, 0, 0]  # at steps 0 and 20
+    for hands in (batch.inputs[..., spec.observation_size :][..., :8], batch.states[..., spec.state_size :]):
+        assert hands[[0, 20]].numpy() == pytest.approx(np.repeat([[start], [quarter_turn]], 4, 1), abs=1e-6)
 
 
 def test_tensorboard_holds_each_evaluation(train):
