@@ -20,6 +20,7 @@ class Adam(nn.Module):
     It calls torch's functional Adam, because building a `torch.optim` class imports the compiler, which takes a second.
     """
 
+    square_decay = 0.999
     mean: Tensor
     square: Tensor
     steps: Tensor
@@ -42,10 +43,19 @@ class Adam(nn.Module):
                 raise Diverged(f"training diverged: the loss is {loss.item():g} and its gradient's norm is {norm:g}")
             if norm > self.clip_norm:
                 gradient *= self.clip_norm / norm
-            change = torch.zeros_like(gradient)
-            adam(
-                [change], [gradient], [self.mean], [self.square], [], [self.steps], fused=True, amsgrad=False,
-                beta1=0.9, beta2=0.999, lr=learning_rate, weight_decay=0.0, eps=1e-8, maximize=False,
-            )  # fmt: skip
-            for weight, part in zip(self.weights, change.split_with_sizes(self.sizes), strict=True):
-                weight.add_(part.view(weight.shape))
+            for weight, part in zip(self.weights, self.parts(self.change(gradient, learning_rate)), strict=True):
+                weight.add_(part)
+
+    def change(self, gradient: Tensor, learning_rate: float) -> Tensor:
+        """What to add to the weights. It and the gradient are flat."""
+        change = torch.zeros_like(gradient)
+        adam(
+            [change], [gradient], [self.mean], [self.square], [], [self.steps], fused=True, amsgrad=False,
+            beta1=0.9, beta2=self.square_decay, lr=learning_rate, weight_decay=0.0, eps=1e-8, maximize=False,
+        )  # fmt: skip
+        return change
+
+    def parts(self, flat: Tensor) -> list[Tensor]:
+        """A view in the shape of each weight."""
+        parts = flat.split_with_sizes(self.sizes)
+        return [part.view(weight.shape) for weight, part in zip(self.weights, parts, strict=True)]

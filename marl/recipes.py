@@ -43,7 +43,18 @@ RECIPES = {
         value={**_LONG_SEARCH.value, "epsilon_final": 0.03},
         silent_value={**_COMMON_SWEEP, "buffer_episodes": 1200, "epsilon_steps": 80_000},
     ),
-    "lumberjacks": _LONG_SEARCH._replace(value={**_LONG_SEARCH.value, "gamma": 0.95}),
+    # A tree falls only to agents who reach it in the same step.
+    "lumberjacks": _LONG_SEARCH._replace(
+        value={
+            **_LONG_SEARCH.value,
+            "timer": True,
+            "gamma": 0.95,
+            "td_lambda": 0.4,
+            "target_rate": 0.12,
+            "steps_per_update": 450,
+            "epsilon_final": 0.05,
+        }
+    ),
     "xor": _ONE_STEP._replace(steps=20_000),
     "permutation": _ONE_STEP,
     "narrow_bridge": Recipe(steps=100_000, policy={"encoder": "none"}),

@@ -79,6 +79,7 @@ class ValueSettings(NetworkSettings):
     mixer_graph: Literal["realised", "none", "full"] = "realised"
     mixer_input: Literal["state", "hidden"] = "state"
     graph_noise: Share = 0.0
+    optimiser: Literal["adam", "soap"] = "adam"
     batch_episodes: int = Field(24, ge=1, le=65_536)
     buffer_episodes: Count = 2000
     target_rate: float = Field(0.06, gt=0, le=1)

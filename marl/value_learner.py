@@ -17,6 +17,7 @@ from marl.policies import GreedyPolicy, score_of
 from marl.replay import Replay
 from marl.returns import discounted_sums, lambda_returns
 from marl.settings import ValueSettings
+from marl.soap import Soap
 
 
 class TeamValue(NamedTuple):
@@ -52,7 +53,8 @@ class ValueLearner(Learner):
         super().__init__(policy, record, field_m, device)
         self.mixer, self.action_model, self.settings = mixer, action_model, settings
         self.online_policy, self.online_mixer = copy.deepcopy(policy), copy.deepcopy(mixer)
-        self.optimiser = Adam([*self.online_policy.parameters(), *self.online_mixer.parameters()], settings.clip_norm)
+        online = [*self.online_policy.parameters(), *self.online_mixer.parameters()]
+        self.optimiser = (Soap if settings.optimiser == "soap" else Adam)(online, settings.clip_norm)
         mixer.eval()
         if action_model is not None:
             self.model_optimiser = Adam(action_model.parameters(), settings.clip_norm)
