@@ -93,12 +93,12 @@ def signals(_):
         print(f"khop_ac, playing and learning, {rows * columns} signals: {cost_us([rows, columns]):.0f} us a step")
 
 
-def timed_run(scenario, steps, seed):
+def timed_run(scenario, steps, seed, *options):
     """A whole command, with the memory of both processes. No study reports these seeds."""
     with tempfile.TemporaryDirectory() as folder:
         argv = [Path(sys.executable).with_name("marl"), "train", scenario, f"--steps={steps}", f"--seed={seed}"]
         began_s, peak_mb = time.monotonic(), 0
-        process = psutil.Popen([*argv, "--out", folder], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        process = psutil.Popen([*argv, *options, "--out", folder], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while process.poll() is None:
             try:
                 peak_mb = max(peak_mb, sum(p.memory_info().rss for p in [process, *process.children()]) / 1e6)
@@ -107,19 +107,22 @@ def timed_run(scenario, steps, seed):
             time.sleep(0.25)
         took_s, last = time.monotonic() - began_s, RunFolder.open(folder).metrics()[-1]
     print(
-        f"marl train {scenario}, {steps:,} steps, seed {seed}: {took_s:.0f} s, "
+        f"marl train {' '.join([scenario, *options])}, {steps:,} steps, seed {seed}: {took_s:.0f} s, "
         f"{last['env_steps'] / took_s:,.0f} steps/s, {peak_mb:.0f} MB, {last['length_mean']:.2f} steps to catch"
     )
 
 
 def runs(_):
     timed_run("pursuit", 300_000, 1000)
-    for seed in (1000, 1001, 1002):
-        timed_run("pursuit", 200_000, seed)
     timed_run("predator_prey", 1_000_000, 1000)
 
 
-PARTS = {part.__name__: part for part in (update, agents, signals, runs)}
+def short_runs(_):
+    for seed in (1000, 1001, 1002):
+        timed_run("pursuit", 160_000, seed, "--set=learner.optimiser=soap")
+
+
+PARTS = {part.__name__: part for part in (update, agents, signals, runs, short_runs)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -62,6 +62,7 @@ def test_a_run_survives_every_blow_in_turn(resume, run, unbroken):
     [
         "pursuit --algo=tarmac_qmix --set=channel.mac.protocol=dcf --set=channel.fading.kind=rayleigh",
         "pursuit --algo=qicm",
+        "lumberjacks --set=learner.optimiser=soap --set=learner.steps_per_update=100",
         "pursuit_sight --algo=clover_iam --set=learner.graph_noise=0.1",
         "narrow_bridge --algo=pg_ar",
         "pursuit --algo=pg_id",
