@@ -55,7 +55,8 @@ class Player:
         sight = ["sight"] if "sight" in fields else []
         step = self.worlds.reset(seed, numbers, evaluation=evaluation, extras=[*sight, *extras])
         lengths, outcomes = np.zeros(len(numbers), int), step.outcomes.astype(np.int64)
-        history, kept, memory = [], [], None
+        history: list[np.ndarray] = []
+        kept, memory = [], None
         move, send = np.full(step.alive.shape, NO_MOVE), np.zeros_like(step.alive)
         while True:
             records = np.zeros(len(numbers), self.record)

@@ -128,7 +128,12 @@ class KHopSettings(PolicySettings):
     hops_on: Literal["mesh", "graph"] = "mesh"
 
 
-_FAMILIES = {"value": ValueSettings, "policy": PolicySettings, "khop": KHopSettings, "scripted": ScriptedSettings}
+_FAMILIES: dict[str, type[LearnerSettings]] = {
+    "value": ValueSettings,
+    "policy": PolicySettings,
+    "khop": KHopSettings,
+    "scripted": ScriptedSettings,
+}
 
 
 @cache
